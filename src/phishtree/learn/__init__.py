@@ -1,0 +1,1 @@
+"""Counting, split search, growth, pruning and ensembles."""

@@ -1,0 +1,1 @@
+"""The UCI study and the URL detector."""

@@ -1,0 +1,1 @@
+"""A fitted model as text, rules, code and pictures."""

@@ -1,0 +1,82 @@
+"""Kernels: plain Python functions that Numba compiles on first use and caches on disk."""
+
+import sys
+from collections.abc import Callable
+from functools import cache, cached_property, update_wrapper
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+
+class Kernel:
+    """A function compiled to release the GIL. Kernels may call each other but never allocate.
+
+    Numba is imported on the first compiled call. `plain` runs the same source in the interpreter,
+    which is quicker for a few rows than loading Numba.
+    """
+
+    def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
+        self.function = function
+        self.inline = inline
+        update_wrapper(self, function)
+
+    def __call__(self, *args: Any) -> Any:
+        return self.compiled(*args)
+
+    @cached_property
+    def compiled(self) -> Any:
+        # Without Numba's memory runtime, handing an array to a helper costs no atomic reference count.
+        options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+        if self.inline:
+            return _numba().njit(forceinline=True, no_cpython_wrapper=True, **options)(self.function)
+        return _numba().njit(cache=True, **options)(self.function)
+
+    @cached_property
+    def plain(self) -> Callable[..., Any]:
+        scope = dict(self.function.__globals__)
+        for name in self.function.__code__.co_names:
+            if isinstance(scope.get(name), Kernel):
+                scope[name] = scope[name].plain
+        return FunctionType(self.function.__code__, scope)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Numba reads this when one kernel names another."""
+        return self.compiled._numba_type_
+
+
+def kernel(function: Callable[..., Any]) -> Kernel:
+    return Kernel(function)
+
+
+def inlined(function: Callable[..., Any]) -> Kernel:
+    """A helper for other kernels, merged into its callers. Python can call only its `plain` form."""
+    return Kernel(function, inline=True)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view: Numba compiles anew for writable and read-only arrays, so inputs are all one kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.given and started.data["dispatcher"].py_func.__module__.startswith("phishtree."):
+                self.given = True
+                print("phishtree: compiling kernels for this machine; later runs reuse them", file=sys.stderr)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+    return numba

@@ -1,0 +1,80 @@
+"""One shared pool of threads for kernels that release the GIL.
+
+Numba's own threading layers are each unsafe under either threads or fork; a plain pool is safe under both.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
+
+
+class Abandoned(Exception):
+    """Ends a thread's share of a job that has already failed or been interrupted elsewhere."""
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core this process may use, -2 all but one, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+def checkpoint() -> None:
+    """Long loops call this so that Ctrl-C, which reaches the main thread alone, stops the others too."""
+    for event in _abandoned.get():
+        if event.is_set():
+            raise Abandoned
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """Apply `function` to each item, in any order, and give the results in order.
+
+    The caller works too and never waits for a helper that has not started, so calls may nest.
+    """
+    if threads <= 1 or len(items) <= 1:
+        return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    failures: list[BaseException] = []
+    queue = iter(range(len(items)))
+    abandon = threading.Event()
+
+    def work() -> None:
+        _abandoned.set((*_abandoned.get(), abandon))
+        try:
+            for index in queue:
+                checkpoint()
+                results[index] = function(items[index])
+        except BaseException as error:
+            failures.append(error)
+            abandon.set()
+
+    helpers = [_pool().submit(copy_context().run, work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        copy_context().run(work)
+        for helper in helpers:
+            if not failures and not helper.cancel():
+                helper.result()
+    finally:
+        abandon.set()
+    if failures:
+        raise failures[0]
+    return [results[index] for index in range(len(items))]
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(32, thread_count(None)), thread_name_prefix="phishtree")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but none of its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)

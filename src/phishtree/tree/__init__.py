@@ -1,0 +1,1 @@
+"""The fitted model: flat arrays, prediction, a typed view of nodes, and the model file."""
