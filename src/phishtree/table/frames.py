@@ -1,0 +1,158 @@
+"""Data in memory becomes a `Table` and a `Target`: as it comes for fitting, or as a model has it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.threads import parallel_map, thread_count
+from phishtree.table.cells import GAP, Cells, is_a, read_cells
+from phishtree.table.containers import Container, open_container
+from phishtree.table.matching import find_names, listed, match_cells
+from phishtree.table.targets import match_target as match_target
+from phishtree.table.targets import to_target as to_target
+from phishtree.table.typed import Column, Table
+
+# Below this many rows, handing columns to another thread costs more than it saves.
+THREADED_ROWS = 50_000
+
+
+def to_table(X: Any, categorical_features: Any = None) -> Table:
+    """Typed columns for fitting. `categorical_features` holds names or indices, or is a mask or "all"."""
+    data = open_container(X)
+    names = data.names or [column.name for column in numbered_columns(data.shape[1])]
+    if data.names and len(set(names)) < len(names):
+        repeated = [name for name, times in Counter(names).items() if times > 1]
+        raise InputError(f"more than one column is named {listed(repeated)}")
+    chosen = _chosen_columns(categorical_features, names)
+    if data.numbers is not None and not chosen:
+        if data.names is None:
+            return Table(numbered_columns(len(names)), data.numbers, named=False)
+        return Table(tuple(map(Column, names)), data.numbers)
+    cells = _each_column(lambda at: _read(data, at, names[at], at in chosen), len(names), data.shape[0])
+    columns = tuple(Column(name, each.kind, each.categories) for name, each in zip(names, cells, strict=True))
+    return Table(columns, _side_by_side(cells), data.names is not None)
+
+
+def match_table(X: Any, columns: tuple[Column, ...], named: bool, owner: str = "the model") -> Table:
+    """A model's columns out of `X`: by name if both sides have names, otherwise by position."""
+    data = open_container(X)
+    positions = _positions(data, columns, named, owner)
+    if data.numbers is not None and "categorical" not in [column.kind for column in columns]:
+        in_order = data.names is None or positions == list(range(data.shape[1]))
+        return Table(columns, data.numbers if in_order else data.numbers[:, positions], named)
+
+    def matched(at: int) -> Cells:
+        column = columns[at]
+        return match_cells(_read(data, positions[at], column.name, column.kind == "categorical"), column)
+
+    return Table(columns, _side_by_side(_each_column(matched, len(columns), data.shape[0])), named)
+
+
+def match_row(row: Any, columns: tuple[Column, ...], named: bool, owner: str = "the model") -> Table:
+    """`match_table` for one row: a dict, list, 1-D array, series or one-row frame."""
+    if is_a(row, "pandas", "Series"):
+        row = row.to_dict() if all(isinstance(label, str) for label in row.index) else row.tolist()
+    if isinstance(row, np.ndarray) and row.ndim == 1 and not row.dtype.names:
+        row = row[np.newaxis]
+    elif isinstance(row, list | tuple):
+        row = row if row and isinstance(row[0], list | tuple | Mapping) else [row]
+    elif isinstance(row, Mapping) or is_a(row, "polars", "Series"):
+        row = [row]
+    table = match_table(row, columns, named, owner)
+    if len(table) != 1:
+        raise InputError(f"one row is expected, not {len(table)}")
+    return table
+
+
+@lru_cache(16)
+def numbered_columns(n_columns: int) -> tuple[Column, ...]:
+    """The columns of a numeric table that has no names."""
+    return tuple(Column(f"x{at}") for at in range(n_columns))
+
+
+def _chosen_columns(choice: Any, names: list[str]) -> Collection[int]:
+    if choice is None:
+        return ()
+    if isinstance(choice, str):
+        return range(len(names)) if choice == "all" else find_names([choice], names, "X")
+    items = [x.item() if isinstance(x, np.generic) else x for x in choice] if np.iterable(choice) else [None]
+    if items and all(isinstance(item, bool) for item in items):
+        if len(items) != len(names):
+            raise InputError(
+                f"categorical_features is a mask of {len(items)}, but X has {len(names)} columns"
+            )
+        return {at for at, item in enumerate(items) if item}
+    if not all(type(item) in (str, int) for item in items):
+        raise InputError(f'categorical_features must be names, indices, a mask or "all", not {choice!r}')
+    indices = [item for item in items if isinstance(item, int)]
+    if outside := [index for index in indices if not -len(names) <= index < len(names)]:
+        raise InputError(f"categorical_features has index {outside[0]}, but X has {len(names)} columns")
+    by_name = find_names([item for item in items if isinstance(item, str)], names, "X")
+    return {*by_name, *(index % len(names) for index in indices)}
+
+
+def _positions(data: Container, columns: tuple[Column, ...], named: bool, owner: str) -> Sequence[int]:
+    if data.names is not None:
+        wanted = [column.name for column in columns]
+        if named or set(wanted) <= set(data.names):
+            return find_names(wanted, data.names, "X")
+    if data.shape[1] != len(columns):
+        raise InputError(
+            f"X has {data.shape[1]} features, but {owner} is expecting {len(columns)} features as input"
+        )
+    return range(len(columns))
+
+
+def _read(data: Container, position: int, name: str, categorical: bool) -> Cells:
+    try:
+        cells = read_cells(data.column(position), categorical)
+    except InputError as error:
+        raise InputError(f"{error} (column {name!r})") from None
+    if (infinite := cells.infinite_rows()) is not None:  # Once coded, an infinity would go unnoticed.
+        raise InputError(f"column {name!r} holds infinity in row {infinite.argmax()} (counting from 0)")
+    return cells
+
+
+def _each_column(read: Callable[[int], Cells], n_columns: int, n_rows: int) -> list[Cells]:
+    threads = thread_count(None) if n_rows >= THREADED_ROWS else 1
+    return parallel_map(lambda at: _narrowed(read(at)), range(n_columns), threads)
+
+
+def _narrowed(cells: Cells) -> Cells:
+    """The same values, with NaN for every gap, in the narrowest type that holds them exactly."""
+    values = cells.values
+    if values.dtype.kind != "f":
+        low, high = values.min().item(), values.max().item()
+        if cells.kind == "categorical" and low == GAP:
+            values = np.where(
+                values == GAP, np.float32("nan"), values.astype(np.float32 if high < 2**24 else float)
+            )
+        elif low >= -128 and high < 128:
+            values = values.astype(np.int8, copy=False)
+        else:
+            values = values.astype(np.float32 if max(-low, high) <= 2**24 else np.float64)
+        return cells._replace(values=values)
+    for dtype in (np.int8, np.float32):
+        if _survives(values[:64], dtype) and _survives(values, dtype):
+            return cells._replace(values=values.astype(dtype, copy=False))
+    return cells._replace(values=values.astype(np.float64, copy=False))
+
+
+def _survives(values: np.ndarray, dtype: type) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        narrow: np.ndarray = values.astype(dtype, copy=False)
+    return narrow is values or bool(((narrow == values) | (narrow != narrow)).all())
+
+
+def _side_by_side(cells: list[Cells]) -> np.ndarray:
+    """Empties `cells` as it goes, so that no column is held twice for long."""
+    dtype = np.result_type(*{each.values.dtype for each in cells})
+    values = np.empty((len(cells[0].values), len(cells)), dtype, order="F")
+    while cells:
+        last = cells.pop()
+        values[:, len(cells)] = last.values
+    return values
