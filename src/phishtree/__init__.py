@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from phishtree.runtime.errors import InputError as InputError
+    from phishtree.table.files.loading import read_table as read_table
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that checking a link never pays for scikit-learn or Polars.
 _HOMES = {
     "InputError": "runtime.errors",
+    "read_table": "table.files.loading",
 }
 __all__ = list(_HOMES)
 

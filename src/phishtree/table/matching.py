@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -20,18 +21,18 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d")
 
 
-def find_names(wanted: Sequence[str], names: Sequence[str], owner: str = "the table") -> list[int]:
+def find_names(wanted: Sequence[str], names: Sequence[str], owner: str, kind: str = "column") -> list[int]:
     """Where each wanted name stands: spelt exactly or, failing that, but for letter case and padding."""
     exact, loose = defaultdict(list), defaultdict(list)
     taken = set(wanted)
     for position, name in enumerate(names):
         exact[name].append(position)
         if name not in taken:
-            loose[name.strip().casefold()].append(position)
-    found = [exact.get(name) or loose.get(name.strip().casefold(), []) for name in wanted]
+            loose[name_key(name)].append(position)
+    found = [exact.get(name) or loose.get(name_key(name), []) for name in wanted]
     if missing := [name for name, positions in zip(wanted, found, strict=True) if not positions]:
         plural = "s" * (len(missing) > 1)
-        raise InputError(f"{owner} has no column{plural} {listed(missing)}; it has {listed(names)}")
+        raise InputError(f"{owner} has no {kind}{plural} {listed(missing)}; it has {listed(names)}")
     claimed: dict[int, str] = {}
     for name, positions in zip(wanted, found, strict=True):
         if len(positions) > 1:
@@ -40,6 +41,10 @@ def find_names(wanted: Sequence[str], names: Sequence[str], owner: str = "the ta
         if claimed.setdefault(positions[0], name) != name:
             raise InputError(f"{owner} has one column for both {claimed[positions[0]]!r} and {name!r}")
     return [positions[0] for positions in found]
+
+
+def name_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def listed(values: Sequence[object], limit: int = 8) -> str:

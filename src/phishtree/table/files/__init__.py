@@ -1,0 +1,1 @@
+"""Tables in files: one reader for every format, and one writer."""

@@ -1,0 +1,147 @@
+"""A column of text gets its type: from its own cells for training, or from the model for prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phishtree.runtime.errors import InputError
+from phishtree.table.files.rows import TableFile
+from phishtree.table.files.spelling import DATE_LIKE, parse_dates, parse_numbers, tidy, without_number_gaps
+from phishtree.table.matching import GAP_MARKS, quoted
+
+# Words are strays among numbers if they are this rare, or a few spellings among this many distinct numbers.
+STRAY_SHARE = 0.05
+MANY_NUMBERS = 20
+# Digits that a float would change: leading zeros, or more of them than it can hold.
+_CODE = r"^0[0-9]+$|^[0-9]{17,}$"
+_WITH_UNIT = r"^[+-]?[0-9][0-9.,]* ?([^0-9\s.,][^0-9]{0,9})$"
+_KEEP_AS_TEXT = "or treat the column as categories with --categorical"
+
+
+def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
+    """The quick way for the usual column: floats, if every cell is a bare number or a gap."""
+    if decimal == ",":
+        if texts.str.contains(".", literal=True).any():
+            return None
+        texts = texts.str.replace(",", ".", literal=True)
+    for part in (texts.head(8), texts):
+        numbers = part.cast(pl.Float64, strict=False)
+        if (
+            numbers.null_count() > part.null_count()
+            and not part.filter(numbers.is_null()).is_in(GAP_MARKS).all()
+        ):
+            return None
+    return numbers
+
+
+def has_codes(texts: pl.Series, numbers: pl.Series) -> bool:
+    """Whether any cell is like 007, or too long to be a quantity."""
+    size = numbers.abs()
+    suspects = texts.str.starts_with("00") | (texts.str.starts_with("0") & (size >= 1)) | (size >= 1e16)
+    return bool(suspects.any() and texts.filter(suspects).str.contains(_CODE).any())
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """One column's cells, with what it takes to say where a bad one is."""
+
+    texts: pl.Series
+    lines: np.ndarray
+    file: TableFile
+
+    def inferred(self) -> pl.Series:
+        """Numbers or dates if the cells are, and otherwise tidy text."""
+        distinct = self._distinct()
+        values = without_number_gaps(tidy(distinct))
+        known = values.drop_nulls()
+        if known.str.contains(DATE_LIKE).any():
+            typed = self._dates(values, distinct)
+        elif known.str.contains(r"\d").any() and not known.str.contains(_CODE).any():
+            typed = self._numbers(values, distinct)
+        else:
+            return self.as_text()
+        words = distinct.filter(typed.is_null() & values.is_not_null())
+        if len(words) == 0:
+            return self._spread(distinct, typed)
+        n_words = self.texts.is_in(words.implode()).sum()
+        n_typed = self.texts.is_in(distinct.filter(typed.is_not_null()).implode()).sum()
+        rare = n_words <= max(1, STRAY_SHARE * n_typed) or (len(words) <= 3 and typed.count() > MANY_NUMBERS)
+        if rare and n_typed > n_words:
+            raise self._error(words, f"is not {_kind(typed)} like the rest; correct it, {_KEEP_AS_TEXT}")
+        self._refuse_units(known)
+        return self.as_text()
+
+    def as_text(self) -> pl.Series:
+        distinct = self._distinct()
+        return self._spread(distinct, tidy(distinct))
+
+    def as_kind(self, kind: str) -> pl.Series:
+        """Numbers or dates, as a model needs."""
+        if (
+            kind == "numeric"
+            and (numbers := plain_numbers(self.texts, self.file.spelling.decimal)) is not None
+        ):
+            return numbers
+        distinct = self._distinct()
+        values = without_number_gaps(tidy(distinct))
+        typed = self._dates(values, distinct) if kind == "date" else self._numbers(values, distinct)
+        if len(words := distinct.filter(typed.is_null() & values.is_not_null())):
+            raise self._error(words, f"is not {_kind(typed)}, which the model needs there")
+        return self._spread(distinct, typed)
+
+    def _numbers(self, values: pl.Series, distinct: pl.Series) -> pl.Series:
+        if not values.str.contains("[.,]").any():
+            return parse_numbers(values, ".")
+        readings = {mark: parse_numbers(values, mark) for mark in ".,"}
+        # 1.234 is taken at face value unless the file says otherwise, but 1,234 has no face value.
+        habit = self.file.spelling.decimal or (None if values.str.contains(",").any() else ".")
+        return self._settle(
+            readings, habit, distinct, "name the decimal mark with --decimal . or --decimal ,"
+        )
+
+    def _dates(self, values: pl.Series, distinct: pl.Series) -> pl.Series:
+        if not values.str.contains("^[0-9]{1,2}[-/][0-9]").any():
+            return parse_dates(values, "dmy")
+        readings = {order: parse_dates(values, order) for order in ("dmy", "mdy")}
+        return self._settle(readings, self.file.spelling.dates, distinct, "say --dates dmy or --dates mdy")
+
+    def _settle(
+        self, readings: dict[str, pl.Series], habit: str | None, distinct: pl.Series, remedy: str
+    ) -> pl.Series:
+        """Of two ways to read the column, the file's habit if it fits, or else the one that reads more."""
+        one, other = readings.values()
+        if one.count() != other.count():
+            return max(one, other, key=pl.Series.count)
+        if habit:
+            return readings[habit]
+        if (differs := (one != other).fill_null(False)).any():
+            raise self._error(distinct.filter(differs), f"can be read two ways; {remedy}")
+        return one
+
+    def _refuse_units(self, known: pl.Series) -> None:
+        """Measurements typed with their unit would otherwise each become a category."""
+        units = known.str.extract(_WITH_UNIT)
+        varied = len(known) > MANY_NUMBERS or (len(known) > 3 and 2 * len(known) > len(self.texts))
+        if varied and not units.has_nulls() and units.n_unique() == 1:
+            raise self._error(
+                self._distinct(), f"has a unit; remove {quoted(units[0])} from the cells, {_KEEP_AS_TEXT}"
+            )
+
+    def _distinct(self) -> pl.Series:
+        return self.texts.unique().drop_nulls()
+
+    def _spread(self, distinct: pl.Series, values: pl.Series) -> pl.Series:
+        if values.dtype == pl.String and values.equals(distinct):
+            return self.texts
+        return values.gather(self.texts.cast(pl.Enum(distinct)).to_physical()).alias(self.texts.name)
+
+    def _error(self, culprits: pl.Series, problem: str) -> InputError:
+        row = self.texts.is_in(culprits.implode()).arg_true()[0]
+        return self.file.error(
+            self.lines[row], f"{quoted(self.texts[row])} in column {quoted(self.texts.name)} {problem}"
+        )
+
+
+def _kind(typed: pl.Series) -> str:
+    return "a number" if typed.dtype.is_numeric() else "a date"

@@ -1,0 +1,169 @@
+"""A whole file as one typed frame."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.progress import Progress
+from phishtree.runtime.threads import parallel_map, thread_count
+from phishtree.table.files.binary import require_cells
+from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
+from phishtree.table.files.opening import Source, as_text, open_table
+from phishtree.table.files.options import ReadOptions
+from phishtree.table.files.rows import Batch, TableFile, pick
+from phishtree.table.matching import find_names, quoted
+
+
+def read_table(
+    path: Source,
+    target: str | None = None,
+    *,
+    categorical: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    **options: Any,
+) -> tuple[pl.DataFrame, pl.Series]:
+    """Read a CSV, TSV, ARFF, Parquet or xlsx file as a frame of features and a series of labels.
+
+    `path` may also be "-" for standard input, or a file's bytes. `target` is by default the last column.
+    Columns named in `categorical` stay text, and those in `ignore` are left out. Where a file is ambiguous,
+    `separator`, `header`, `skip`, `encoding`, `decimal`, `dates` and `sheet` settle it.
+    """
+    with open_table(path, ReadOptions(**options)) as file:
+        target, features, categorical = choose_columns(file, target, categorical, ignore)
+        frame = load_columns(file, [*features, target], categorical, options.get("max_cells")).frame
+
+    def finished(column: pl.Series) -> pl.Series:
+        if column.name in categorical and column.dtype != pl.Enum:
+            return as_text(column)
+        return column.cast(pl.Int64) if column.dtype == pl.Int8 and not file.typed else column
+
+    columns = [finished(column) for column in frame]
+    return pl.DataFrame(columns[:-1]), columns[-1]
+
+
+def choose_columns(
+    file: TableFile, target: str | None, categorical: Sequence[str], ignore: Sequence[str]
+) -> tuple[str, list[str], list[str]]:
+    """The target, the features and the categorical columns, as the file spells them."""
+    ignored = spelt_as_in(file, ignore)
+    kept = [name for name in file.names if name not in ignored]
+    if len(kept) < 2:
+        raise InputError(
+            f"{file.name} needs a column to predict and one to learn from, but has only {len(kept)}"
+            + ("" if ignored or file.typed else "; if it has more, name their separator with --separator")
+        )
+    target = kept[-1] if target is None else spelt_as_in(file, [target])[0]
+    if target in ignored:
+        raise InputError(f"{quoted(target)} cannot be both the target and ignored")
+    return target, [name for name in kept if name != target], spelt_as_in(file, categorical)
+
+
+def spelt_as_in(file: TableFile, names: Sequence[str]) -> list[str]:
+    wanted = [names] if isinstance(names, str) else list(names)
+    return [file.names[at] for at in find_names(wanted, file.names, file.name)]
+
+
+def load_columns(
+    file: TableFile, names: Sequence[str], categorical: Collection[str] = (), max_cells: int | None = None
+) -> Batch:
+    """The named columns, typed; the last is the target. Those in `categorical` are bare numbers or text."""
+    parts, lines = _gather(file, names, max_cells)
+    if len(lines) == 0:
+        raise InputError(f"{file.name} has a header but no rows")
+    if file.typed:
+        return Batch(pl.DataFrame([pl.concat(parts[name]) for name in names]), lines)
+    # Where a late cell is no bare number, the earlier ones must be had as they were written.
+    if mixed := [name for name in names if len({part.dtype == pl.String for part in parts[name]}) > 1]:
+        parts |= pl.concat([pick(batch.frame, mixed) for batch in _filled_batches(file)]).pipe(
+            lambda frame: {column.name: [column] for column in frame}
+        )
+    columns = []
+    for name in names:
+        pieces = parts.pop(name)
+        column = (
+            pl.concat([piece.to_frame("x") for piece in pieces], how="vertical_relaxed")
+            .to_series()
+            .alias(name)
+        )
+        if column.dtype == pl.String:
+            cells = TextColumn(column, lines, file)
+            column = cells.as_text() if name in categorical else cells.inferred()
+        if column.dtype == pl.String:
+            column = _one_spelling(column, file.notes)
+            column = column if name == names[-1] else _booleans(column)
+        columns.append(_whole_if_exact(column) if column.dtype == pl.Float64 else column)
+    return Batch(pl.DataFrame(columns), lines)
+
+
+def spelling_key(text: str) -> str:
+    """What "Red", "RED" and "red." share. Where case may carry meaning, as in "Aa" or "pH", it is kept."""
+    word = unicodedata.normalize("NFKC", text).strip()
+    word = word[:-1] if word.endswith(".") and word[-2:-1].isalpha() else word
+    usual_case = word in (word.lower(), word.upper(), word.title(), word.capitalize())
+    return word.casefold() if usual_case and (len(word) > 2 or word.lower() in ("no", "ok")) else word
+
+
+def _filled_batches(file: TableFile) -> Iterator[Batch]:
+    return file.batches() if file.typed else map(Batch.without_empty_rows, file.batches())
+
+
+def _gather(
+    file: TableFile, names: Sequence[str], max_cells: int | None
+) -> tuple[dict[str, list[pl.Series]], np.ndarray]:
+    """Each column in pieces. Bare numbers are converted at once, since text takes far more memory."""
+    parts: dict[str, list[pl.Series]] = defaultdict(list)
+    lines, n_cells = [np.empty(0, np.int64)], 0
+
+    def add(column: pl.Series) -> None:
+        pieces = parts[column.name]
+        if not file.typed and (not pieces or pieces[-1].dtype != pl.String):
+            numbers = plain_numbers(column, file.spelling.decimal)
+            if numbers is not None and not has_codes(column, numbers):
+                column = _whole_if_exact(numbers)
+        pieces.append(column)
+
+    with Progress(f"Reading {file.name}, rows") as job:
+        for batch in _filled_batches(file):
+            n_cells += len(batch.frame) * len(file.names)
+            require_cells(n_cells, max_cells, file.name)
+            if len(batch.frame):
+                parallel_map(add, pick(batch.frame, names).get_columns(), thread_count(None))
+                lines.append(batch.lines)
+                job.advance(len(batch.frame))
+    return parts, np.concatenate(lines)
+
+
+def _whole_if_exact(numbers: pl.Series) -> pl.Series:
+    numbers = numbers.fill_nan(None) if numbers.is_nan().any() else numbers
+    for part in (numbers.head(8), numbers):
+        if not ((part == part.floor()) & (part.abs() <= 2**53)).all():
+            return numbers
+    small = numbers.cast(pl.Int8, strict=False)
+    return small if small.null_count() == numbers.null_count() else numbers.cast(pl.Int64)
+
+
+def _one_spelling(words: pl.Series, notes: list[str]) -> pl.Series:
+    """Give a word that was typed in several ways its commonest spelling."""
+    counts = words.drop_nulls().alias("word").value_counts().sort("count", "word", descending=True)
+    if len(counts) > 10_000:  # Names or free text, not keywords.
+        return words
+    commonest: dict[str, str] = {}
+    spellings = {word: commonest.setdefault(spelling_key(word), word) for word in counts["word"]}
+    if changes := {word: usual for word, usual in spellings.items() if word != usual}:
+        shown = ", ".join(f"{quoted(word)} as {quoted(usual)}" for word, usual in list(changes.items())[:3])
+        notes.append(f"Read {shown}{', ...' * (len(changes) > 3)} in {quoted(words.name)}.")
+        return words.replace(changes)
+    return words
+
+
+def _booleans(words: pl.Series) -> pl.Series:
+    for part in (words.head(8), words):
+        lower = part.str.to_lowercase()
+        if not lower.is_in(["true", "false"]).all():
+            return words
+    return lower == "true"

@@ -1,0 +1,116 @@
+"""Opening a table of any format, which is told from the file's content rather than its name."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import polars as pl
+
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.output import printable
+from phishtree.table.files.arff import is_arff, open_arff
+from phishtree.table.files.binary import open_parquet, open_workbook
+from phishtree.table.files.delimited import open_delimited
+from phishtree.table.files.options import ReadOptions
+from phishtree.table.files.rows import TableFile
+from phishtree.table.files.text import TextFile
+
+Source = str | os.PathLike[str] | bytes
+HEAD_CHARACTERS = 1 << 17
+
+
+@contextmanager
+def open_table(source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[TableFile]:
+    """Open a path, "-" for standard input, or a file's bytes. `name` is what messages call it."""
+    if not name:
+        name = "the data" if isinstance(source, bytes) else "standard input" if source == "-" else str(source)
+    name = printable(name)
+    with ExitStack() as stack:
+        stream = _seekable_bytes(source, name, stack)
+        if _starts_with(stream, b"\x1f\x8b"):
+            stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
+        try:
+            yield _open_format(stream, name, options or ReadOptions())
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{name} is cut short or damaged: {error}") from None
+
+
+def read_batches(
+    source: Source, options: ReadOptions | None = None, name: str = ""
+) -> Iterator[pl.DataFrame]:
+    """A file's rows, in order and in flat memory, as frames of text. There is always at least one frame.
+
+    Cells are as written: not trimmed, and null or "" where empty. Empty rows are left out.
+    """
+    with open_table(source, options, name) as file:
+        empty = True
+        for batch in file.batches():
+            if len(frame := (batch if file.typed else batch.without_empty_rows()).frame):
+                empty = False
+                yield pl.DataFrame([as_text(column) for column in frame])
+        if empty:
+            yield pl.DataFrame(schema=dict.fromkeys(file.names, pl.String))
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column.cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        texts = [None if value is None else str(value) for value in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
+    return column.cast(pl.String)
+
+
+def _seekable_bytes(source: Source, name: str, stack: ExitStack) -> IO[bytes]:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    try:
+        stream = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    if source != "-" and stream.seekable():
+        return stream
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, spool)
+    return spool
+
+
+def _starts_with(stream: IO[bytes], *marks: bytes) -> bool:
+    stream.seek(0)
+    start = stream.read(8)
+    stream.seek(0)
+    return start.startswith(marks)
+
+
+def _open_format(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
+    if _starts_with(stream, b"PAR1\x15"):
+        return open_parquet(
+            io.BytesIO(stream.read()) if isinstance(stream, gzip.GzipFile) else stream, name, options
+        )
+    if _starts_with(stream, b"PK\x03\x04"):
+        return open_workbook(stream, name, options)
+    if _starts_with(stream, b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{name} is an old or password-protected Excel file; save it as plain .xlsx or .csv")
+    source = TextFile(stream, name, options)
+    with source.reading(options.skip or 0) as text:
+        head = next(source.blocks(text, HEAD_CHARACTERS), "")
+        while (
+            head.count("\n") < 20
+            and len(head) < 64 * HEAD_CHARACTERS
+            and (more := next(source.blocks(text, len(head)), ""))
+        ):
+            head += more  # A very wide table needs more than a few rows to show its layout.
+    if not options.lenient and sum(head.count(chr(code)) for code in range(1, 9)) > len(head) / 100:
+        raise InputError(f"{name} is not a table: CSV, TSV, ARFF, Parquet and xlsx can be read")
+    file = open_arff(source) if is_arff(head) else open_delimited(source, head, options)
+    if not source.encoding.startswith("utf-8"):
+        file.format += f" in {source.encoding}"
+    return file
