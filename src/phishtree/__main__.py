@@ -1,0 +1,3 @@
+from phishtree.cli import main
+
+main()
