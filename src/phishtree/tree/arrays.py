@@ -7,6 +7,8 @@ import numpy as np
 LEAF = -1
 SPREAD = -1
 AS_MISSING = -1
+# Class shares this close differ by rounding alone. They are a tie, which the earliest class wins.
+TIE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)

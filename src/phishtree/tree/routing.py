@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.runtime.kernels import inlined, kernel
-from phishtree.tree.arrays import AS_MISSING, SPREAD, Tree
+from phishtree.tree.arrays import AS_MISSING, SPREAD, TIE, Tree
 
 # Rows walk in step, so that the processor overlaps their waits for memory.
 BLOCK = 64
@@ -56,6 +56,8 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     inner = np.flatnonzero(n_children)
     inner = inner[np.argsort(child[inner], kind="stable")]
     parent[node != root] = np.repeat(inner, n_children[inner])
+    value = joined("value")
+    highest = value.max(axis=1, keepdims=True)
     return Routes(
         steps=steps,
         roots=roots.astype(np.uint32),
@@ -66,7 +68,7 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
         levels=joined("levels"),
         level_child=(np.repeat(child, n_levels) + joined("level_branch")).astype(np.uint32),
         weight=joined("weight"),
-        value=joined("value"),
+        value=np.where(value >= highest - TIE, highest, value),
     )
 
 
@@ -131,6 +133,17 @@ def add_mixture(routes: Routes, top: int, values: np.ndarray, row: int, out: np.
 
 
 @inlined
+def level_ties(shares: np.ndarray) -> None:
+    """Make tied classes exactly equal, so that the order of a sum never picks the winner."""
+    highest = shares[0]
+    for share in shares:
+        highest = max(highest, share)
+    for output in range(len(shares)):
+        if shares[output] >= highest - TIE:
+            shares[output] = highest
+
+
+@inlined
 def _share(routes: Routes, node: int) -> float:
     # An empty branch gets a share too small to show, since a share of zero could not be divided out again.
     return max(routes.weight[node] / routes.weight[routes.parent[node]], 2.0**-80)
@@ -149,6 +162,7 @@ def add_values(routes: Routes, values: np.ndarray, nodes: np.ndarray, out: np.nd
                 node, total = nodes[row], out[start + row, first : first + width]
                 if routes.n_children[node] > 0:
                     add_mixture(routes, node, block, row, total)
+                    level_ties(total)
                 else:
                     for output in range(width):
                         total[output] += routes.value[node, output]
