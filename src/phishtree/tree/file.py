@@ -1,0 +1,238 @@
+"""The model file: versioned JSON that is only ever data. docs/model-file.md describes the format."""
+
+import array
+import math
+import os
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import orjson
+
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.output import printable, replacing
+from phishtree.table.typed import Category, Column
+from phishtree.tree.arrays import Tree
+from phishtree.tree.checks import LARGEST_STEP, Nodes, require
+from phishtree.tree.model import Algorithm, Model
+
+FORMAT = "phishtree-model"
+VERSION = 1
+MAX_BYTES = 2 << 30
+MAX_LABEL_CHARACTERS = 1 << 26
+
+_REAL_ARRAYS = ("threshold", "weight", "value", "score", "gain")
+_CLASS_TYPES = re.compile(
+    r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[([DYMhms]|[mun]s)\]"
+)
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    data = model_to_bytes(model)
+    with replacing(path) as file:
+        file.write(data)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    path, name = Path(path), printable(str(path))
+    try:
+        _check_size(path.stat().st_size, name)
+        with path.open("rb") as file:
+            data = file.read() if path.is_file() else file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    return model_from_bytes(data, name)
+
+
+def model_to_bytes(model: Model) -> bytes:
+    """What could not be loaded again is refused now, while the model is still in memory."""
+    nodes = _join(model.trees)
+    try:
+        header = orjson.dumps(_header(model), _plain, orjson.OPT_NON_STR_KEYS)
+        nodes.check(_read_header(orjson.loads(header)))
+    except (InputError, orjson.JSONEncodeError) as error:
+        raise InputError(f"this model cannot be saved: {error}") from None
+    arrays = orjson.dumps(vars(nodes), option=orjson.OPT_SERIALIZE_NUMPY)
+    data = b"".join([header[:-1], b',\n"nodes":', arrays, b"}\n"])
+    _check_size(len(data), "this model")
+    return data
+
+
+def model_from_bytes(data: bytes, name: str = "the model file") -> Model:
+    _check_size(len(data), name)
+    try:
+        document = orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise InputError(
+            f"{name} is not a phishtree model: its JSON is broken or cut short ({error})"
+        ) from None
+    is_ours = isinstance(document, dict) and document.get("format") == FORMAT
+    require(is_ours, f'{name} is not a phishtree model: it lacks "format": "{FORMAT}"')
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise InputError(
+            f"{name} has format version {version}; upgrade phishtree, which reads up to {VERSION}"
+        )
+    try:
+        require(_field(document, "version", int) == VERSION, "its version is unknown")
+        model, arrays = _read_header(document), _field(document, "nodes", dict)
+        nodes = Nodes(**{field.name: _read_array(arrays, field.name) for field in fields(Nodes)})
+        nodes.check(model)
+    except InputError as error:
+        raise InputError(f"{name} is damaged: {error}") from None
+    return replace(model, trees=_part(nodes))
+
+
+def _check_size(size: int, name: str) -> None:
+    require(size <= MAX_BYTES, f"{name} is larger than the {MAX_BYTES >> 30} GiB that a model file may be")
+
+
+def _header(model: Model) -> dict[str, Any]:
+    classes = None
+    if model.classes is not None:
+        kind = model.classes.dtype.kind
+        labels = model.classes.astype(str).tolist() if kind == "M" else model.labels
+        classes = {"type": "str" if kind in "UT" else model.classes.dtype.name, "values": labels}
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "algorithm": model.algorithm,
+        "target": model.target,
+        "classes": classes,
+        "columns": model.columns,
+        "named": model.named,
+        "score_name": model.score_name,
+        "baseline": model.baseline,
+        # JSON keys are text, and those of `class_weight` need not be.
+        "parameters": {
+            name: {"pairs": list(value.items())} if isinstance(value, dict) else value
+            for name, value in model.parameters.items()
+        },
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError
+
+
+def _read_header(document: dict[str, Any]) -> Model:
+    """The model without its trees."""
+    model = Model(
+        algorithm=_field(document, "algorithm", str),
+        columns=tuple(map(_read_column, _items(document, "columns", dict))),
+        target=_field(document, "target", str),
+        classes=_read_classes(_field(document, "classes", dict, type(None))),
+        trees=(),
+        score_name=_field(document, "score_name", str),
+        named=_field(document, "named", bool),
+        baseline=tuple(map(float, _items(document, "baseline", float, int))),
+        parameters={k: _read_parameter(v) for k, v in _field(document, "parameters", dict).items()},
+    )
+    require(model.algorithm in get_args(Algorithm), f"its algorithm {model.algorithm[:40]!r} is unknown")
+    require(len(model.columns) > 0, "it has no columns")
+    require(len({column.name for column in model.columns}) == len(model.columns), "two columns share a name")
+    outputs = 0
+    if model.algorithm == "boosted":
+        require(model.classes is not None, "a boosted model needs classes")
+        outputs = len(model.labels) if len(model.labels) > 2 else 1
+    require(len(model.baseline) == outputs, f"'baseline' must have {outputs} entries")
+    require(all(abs(start) < LARGEST_STEP for start in model.baseline), "'baseline' is too large to add up")
+    return model
+
+
+def _read_column(entry: dict[str, Any]) -> Column:
+    column = Column(
+        name=_field(entry, "name", str),
+        kind=_field(entry, "kind", str),
+        categories=tuple(_items(entry, "categories", *get_args(Category))),
+        description=_field(entry, "description", str),
+        meanings=tuple(_items(entry, "meanings", str)),
+    )
+    it, n_categories = f"column {column.name[:80]!r}", len(column.categories)
+    require(column.kind in ("numeric", "categorical", "date"), f"{it} is of an unknown kind")
+    require(column.kind == "categorical" or not n_categories, f"{it} is ordered, yet has categories")
+    require(len(set(column.categories)) == n_categories, f"{it} repeats a category")
+    require(len(column.meanings) in (0, n_categories), f"{it} needs one meaning a category, or none")
+    return column
+
+
+def _read_classes(entry: dict[str, Any] | None) -> np.ndarray | None:
+    if entry is None:
+        return None
+    dtype, labels = _field(entry, "type", str), _items(entry, "values", *get_args(Category))
+    require(bool(_CLASS_TYPES.fullmatch(dtype)), f"class labels cannot be of type {dtype[:40]!r}")
+    require(0 < len(labels) == len(set(labels)), "its classes are absent or repeated")
+    # NumPy pads every label to the longest.
+    padded = len(labels) * max(len(str(label)) for label in labels)
+    require(padded <= MAX_LABEL_CHARACTERS, "its class labels are too long")
+    try:
+        with np.errstate(all="ignore"):
+            classes = np.array(labels, dtype)
+        exact = (classes.astype(str) if classes.dtype.kind == "M" else classes).tolist() == labels
+    except (ValueError, OverflowError):
+        exact = False
+    require(exact, f"its classes are not all of type {dtype}")
+    return classes
+
+
+def _read_parameter(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    pairs = _items(value, "pairs", list)
+    sound = all(len(pair) == 2 and not isinstance(pair[0], list | dict) for pair in pairs)
+    require(sound, "'pairs' must hold a key and a value in each entry")
+    return dict(pairs)
+
+
+def _read_array(arrays: dict[str, Any], name: str) -> np.ndarray:
+    entries, is_real = _field(arrays, name, list), name in _REAL_ARRAYS
+    if name == "threshold":
+        entries = [math.inf if entry is None else entry for entry in entries]
+    try:  # Unlike NumPy, `array` neither converts text nor rounds.
+        return np.asarray(array.array("d" if is_real else "i", entries))
+    except (TypeError, OverflowError):
+        raise InputError(f"{name!r} must hold only {'numbers' if is_real else '32-bit integers'}") from None
+
+
+def _field(entry: dict[str, Any], name: str, *types: type) -> Any:
+    require(name in entry and type(entry[name]) in types, f"{name!r} is absent or of the wrong type")
+    return entry[name]
+
+
+def _items(entry: dict[str, Any], name: str, *types: type) -> list[Any]:
+    items = _field(entry, name, list)
+    require(set(map(type, items)) <= set(types), f"{name!r} holds an entry of the wrong type")
+    return items
+
+
+def _join(trees: tuple[Tree, ...]) -> Nodes:
+    names = [field.name for field in fields(Tree) if field.name != "level_start"]
+    return Nodes(
+        tree_sizes=np.array([len(tree) for tree in trees]),
+        n_levels=np.concatenate([np.diff(tree.level_start) for tree in trees]),
+        **{name: np.concatenate([getattr(tree, name).ravel() for tree in trees]) for name in names},
+    )
+
+
+def _part(nodes: Nodes) -> tuple[Tree, ...]:
+    by_node = {**vars(nodes), "value": nodes.value.reshape(len(nodes.column), -1)}
+    for name in ("tree_sizes", "n_levels", "levels", "level_branch"):
+        del by_node[name]
+    level_start = np.concatenate([[0], np.cumsum(nodes.n_levels, dtype=np.int64)])
+    trees, start = [], 0
+    for end in np.cumsum(nodes.tree_sizes).tolist():
+        span = slice(level_start[start], level_start[end])
+        trees.append(
+            Tree(
+                level_start=level_start[start : end + 1] - span.start,
+                levels=nodes.levels[span],
+                level_branch=nodes.level_branch[span],
+                **{name: entries[start:end] for name, entries in by_node.items()},
+            )
+        )
+        start = end
+    return tuple(trees)

@@ -1,0 +1,152 @@
+"""The typed view of nodes that feeds every drawing, rule list and export.
+
+Nodes are made on demand, so looking at the top of a tree costs nothing for the rest of it.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from phishtree.runtime.errors import InputError
+from phishtree.table.typed import Column
+from phishtree.tree.arrays import AS_MISSING, SPREAD, TIE
+from phishtree.tree.conditions import Condition, Gaps
+from phishtree.tree.model import Model
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """A node's test. `branches` holds what each branch asks, whatever the tests above have settled.
+
+    A value that meets none of them is spread over all. With `has_empty_branch`, the last branch stands
+    for every category that training did not bring here.
+    """
+
+    index: int
+    column: Column
+    score: float
+    branches: tuple[Condition, ...]
+    spreads: bool
+    has_empty_branch: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """`id` is the number that `Model.apply` gives.
+
+    `condition` is the branch that leads here, with only the categories and gaps that can reach it.
+    `path` merges every condition from the root, by column index. `share` is of the parent's weight.
+    """
+
+    id: int
+    parent: int | None
+    depth: int
+    condition: Condition | None
+    path: Mapping[int, Condition]
+    split: Split | None
+    weight: float
+    share: float
+    value: list[float]
+
+    @property
+    def counts(self) -> list[float]:
+        """The training weight of each class."""
+        return [share * self.weight for share in self.value]
+
+    @property
+    def winner(self) -> int:
+        """The index of the predicted class; the earliest wins a tie."""
+        enough = max(self.value) - TIE
+        return next(index for index, share in enumerate(self.value) if share >= enough)
+
+
+class TreeView:
+    """One tree of a model. `labels` is empty where nodes hold a number: a mean, or a boosting step."""
+
+    def __init__(self, model: Model, tree: int = 0) -> None:
+        if not 0 <= tree < len(model.trees):
+            raise InputError(f"there is no tree {tree}: the model's trees are 0 to {len(model.trees) - 1}")
+        self.model, self.index, self.arrays = model, tree, model.trees[tree]
+        self.labels = [] if model.algorithm == "boosted" else model.labels
+        self.root = self._node(0, None, None, {})
+
+    def __len__(self) -> int:
+        return len(self.arrays)
+
+    def answer(self, node: Node) -> Any:
+        return self.labels[node.winner] if self.labels else node.value[0]
+
+    def children(self, node: Node) -> list[Node]:
+        if node.split is None:
+            return []
+        index, first = node.split.index, self.arrays.first_child.item(node.id)
+        settled, children = node.path.get(index), []
+        for child, asked in enumerate(node.split.branches, first):
+            merged = asked if settled is None else asked & settled
+            reachable = Condition(asked.column, merged.gaps, asked.low, asked.high, merged.codes)
+            children.append(self._node(child, node, reachable, {**node.path, index: merged}))
+        return children
+
+    def walk(self, max_depth: int | None = None) -> Iterator[Node]:
+        """Nodes in reading order: each one, then all that lies below it."""
+        stack = [self.root]
+        while stack:
+            yield (node := stack.pop())
+            if node.depth != max_depth:
+                stack.extend(reversed(self.children(node)))
+
+    def _node(
+        self, at: int, parent: Node | None, condition: Condition | None, path: Mapping[int, Condition]
+    ) -> Node:
+        weight = self.arrays.weight.item(at)
+        return Node(
+            id=at,
+            parent=parent.id if parent else None,
+            depth=parent.depth + 1 if parent else 0,
+            condition=condition,
+            path=path,
+            split=self._split(at) if self.arrays.n_children.item(at) else None,
+            weight=weight,
+            share=weight / parent.weight if parent and parent.weight else 1.0,
+            value=self.arrays.value[at].tolist(),
+        )
+
+    def _split(self, at: int) -> Split:
+        arrays = self.arrays
+        index, missing = arrays.column.item(at), arrays.missing_branch.item(at)
+        column = self.model.columns[index]
+        gaps = [Gaps.SHARE if missing == SPREAD else Gaps.NONE] * arrays.n_children.item(at)
+        if missing != SPREAD:
+            gaps[missing] = Gaps.ALL
+        if column.kind == "categorical":
+            groups = self._categories_by_branch(at, column)
+            branches = tuple(Condition(column, gaps[b], codes=frozenset(g)) for b, g in enumerate(groups))
+        else:
+            cut = arrays.threshold.item(at)
+            branches = Condition(column, gaps[0], -math.inf, cut), Condition(column, gaps[1], cut, math.inf)
+        has_empty = arrays.other_branch.item(at) != AS_MISSING
+        return Split(index, column, arrays.score.item(at), branches, missing == SPREAD, has_empty)
+
+    def _categories_by_branch(self, at: int, column: Column) -> list[list[int]]:
+        arrays = self.arrays
+        span = slice(arrays.level_start[at], arrays.level_start[at + 1])
+        levels = arrays.levels[span].tolist()
+        groups: list[list[int]] = [[] for _ in range(arrays.n_children[at])]
+        for level, branch in zip(levels, arrays.level_branch[span].tolist(), strict=True):
+            groups[branch].append(level)
+        other = (
+            arrays.missing_branch[at] if arrays.other_branch[at] == AS_MISSING else arrays.other_branch[at]
+        )
+        if other != SPREAD:
+            groups[other].extend(set(range(len(column.categories))).difference(levels))
+        return groups
+
+
+def single_tree(model: Model, job: str) -> TreeView:
+    """The view for a job that makes sense only where one tree is the whole model."""
+    if model.is_ensemble:
+        raise InputError(
+            f"{job} needs a single tree (id3, c45 or cart), and this is a {model.algorithm} model"
+        )
+    return TreeView(model)
