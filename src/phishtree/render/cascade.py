@@ -1,0 +1,98 @@
+"""A tree as the cascade of ifs that SQL and Python both print.
+
+Parsers limit nesting, and a tree may be thousands of levels deep. So each node's bushiest branch is not
+nested: it carries on after the others have had their `if`. Nesting then stays below log2 of the leaves.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from phishtree.table.typed import Category, Column
+from phishtree.tree.arrays import Tree
+from phishtree.tree.conditions import Condition, Gaps
+from phishtree.tree.view import Node, TreeView
+
+
+@dataclass(frozen=True)
+class Check:
+    """A comparison that a gap fails, so that a `negated` one is met by gaps."""
+
+    column: Column
+    operator: Literal["<=", ">", "in", "known"]
+    threshold: float = 0.0
+    categories: tuple[Category, ...] = ()
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    """If `check` holds (with none: otherwise), answer with `leaf`, mix the leaves, or open a deeper level."""
+
+    level: int
+    check: Check | None
+    action: Literal["answer", "mix", "open"]
+    leaf: Node | None = None
+
+
+def cascade(view: TreeView) -> Iterator[Line]:
+    """Each level ends with a line that has no check."""
+    nesting = _nesting(view.arrays)
+    stack: list[tuple[Node, int, Check | None]] = [(view.root, 0, None)]
+    while stack:
+        node, level, check = stack.pop()
+        if node.split is None:
+            yield Line(level, check, "answer", node)
+            continue
+        if check is not None:
+            yield Line(level, check, "open")
+            level += 1
+        ways = [(c, c.condition) for c in view.children(node) if c.condition and c.condition.is_possible]
+        conditions = [condition for _, condition in ways]
+        if not ways:  # Only categories that this test spreads can come here.
+            yield Line(level, None, "mix")
+            continue
+        if node.split.spreads:
+            yield Line(level, _none_of(conditions), "mix")
+        last, _ = max(reversed(ways), key=lambda way: nesting[way[0].id])
+        stack.append((last, level, None))
+        stack += [(c, level, check_for(asked, conditions)) for c, asked in reversed(ways) if c is not last]
+
+
+def check_for(condition: Condition, siblings: list[Condition] | tuple[Condition, ...]) -> Check:
+    """The branch that takes gaps is the one left when its siblings fail, which covers new categories too."""
+    if condition.gaps is Gaps.ALL:
+        return _none_of([other for other in siblings if other is not condition])
+    return _any_of([condition])
+
+
+def _none_of(conditions: list[Condition]) -> Check:
+    return _any_of(conditions, negated=True)
+
+
+def _any_of(conditions: list[Condition], negated: bool = False) -> Check:
+    column = conditions[0].column
+    if column.kind == "categorical":
+        categories = tuple(category for condition in conditions for category in condition.categories)
+        return Check(column, "in", categories=categories, negated=negated)
+    low, high = min(each.low for each in conditions), max(each.high for each in conditions)
+    if low > -math.inf:
+        return Check(column, ">", low, negated=negated)
+    return (
+        Check(column, "<=", high, negated=negated)
+        if high < math.inf
+        else Check(column, "known", negated=negated)
+    )
+
+
+def _nesting(tree: Tree) -> list[int]:
+    """The levels of nesting that each node's subtree needs: its Strahler number."""
+    nesting = [0] * len(tree)
+    for node in np.flatnonzero(tree.n_children)[::-1].tolist():
+        first = tree.first_child.item(node)
+        *_, second, deepest = sorted(nesting[first : first + tree.n_children.item(node)])
+        nesting[node] = max(deepest, second + 1)
+    return nesting

@@ -1,0 +1,174 @@
+"""Why a model answers as it does for one row."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from phishtree.render import wording
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.output import printable
+from phishtree.table.typed import Column, Table
+from phishtree.tree.conditions import value_text
+from phishtree.tree.model import Model
+from phishtree.tree.view import Node, TreeView
+
+# The text of a mixture, which can take in the whole tree, stops here. `steps` has the rest.
+MOST_MIXED_LINES = 40
+
+
+@dataclass(frozen=True)
+class Step:
+    """A test or a leaf that `share` of the row reaches. `indent` counts the spreads on the way."""
+
+    node: int
+    text: str
+    column: str | None = None
+    value: Any = None
+    share: float = 1.0
+    indent: int = 0
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """A tree gives `steps`. An ensemble gives `contributions` by column, which add to `baseline` to make
+    `score`: a forest's probability of the predicted class, or its boosted log-odds.
+    """
+
+    target: str
+    prediction: Any
+    probabilities: dict[Any, float]
+    values: dict[str, Any]
+    steps: list[Step] = field(default_factory=list)
+    contributions: dict[str, float] = field(default_factory=dict)
+    baseline: float | None = None
+    score: float | None = None
+    score_name: str | None = None
+
+    @property
+    def probability(self) -> float | None:
+        return self.probabilities.get(self.prediction)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        probabilities = {str(label): share for label, share in self.probabilities.items()}
+        return {**asdict(self), "probabilities": probabilities, "probability": self.probability}
+
+    def __repr__(self) -> str:
+        if self.probability is None:
+            answer = wording.figure(self.prediction)
+        else:
+            answer = f"{self.prediction} (probability {wording.percent(self.probability)})"
+        reasons = self._step_lines() if self.steps else self._contribution_lines()
+        return "\n".join(map(printable, [f"{self.target or 'prediction'} = {answer}, because:", *reasons]))
+
+    def _step_lines(self) -> Iterator[str]:
+        shown = sum(step.indent == 0 for step in self.steps) + MOST_MIXED_LINES
+        for step in self.steps[:shown]:
+            yield "  " * (1 + step.indent) + step.text
+        if len(self.steps) > shown:
+            yield f"  … and {wording.counted(len(self.steps) - shown, 'more step')}"
+
+    def _contribution_lines(self) -> Iterator[str]:
+        yield f"  {self.baseline:+9.4f}  before looking at the row"
+        for name, change in self.contributions.items():
+            if change:
+                value = self.values[name]
+                yield f"  {change:+9.4f}  {name} {'is unknown' if value is None else f'= {value}'}"
+        yield f"  {self.score:+9.4f}  in all: the {self.score_name}"
+
+
+def explain(model: Model, row: Table) -> Explanation:
+    if len(row) != 1:
+        raise InputError(f"one row is expected, not {len(row)}")
+    shares = model.predict_proba(row)[0]
+    cells, winner = row.values[0].astype(float).tolist(), int(shares.argmax())
+    values = {column.name: _plain(column, cell) for column, cell in zip(model.columns, cells, strict=True)}
+    return Explanation(
+        model.target,
+        model.labels[winner] if model.labels else shares.item(0),
+        dict(zip(model.labels, shares.tolist(), strict=False)),
+        values,
+        **(
+            _sum(model, row, winner) if model.is_ensemble else {"steps": list(_steps(TreeView(model), cells))}
+        ),
+    )
+
+
+def _sum(model: Model, row: Table, winner: int) -> dict[str, Any]:
+    """Contributions towards the predicted class, the largest first."""
+    starts, changes = model.contributions(row)
+    output, sign, name = winner, 1, "probability" if model.algorithm == "forest" else "score"
+    if len(model.baseline) == 1:  # The one output is the log-odds of the second class.
+        output, sign, name = 0, 1 if winner == len(model.labels) - 1 else -1, "log-odds"
+    named = zip((column.name for column in model.columns), changes[0, :, output].tolist(), strict=True)
+    return {
+        "contributions": {
+            key: sign * change for key, change in sorted(named, key=lambda pair: -abs(pair[1]))
+        },
+        "baseline": sign * starts.item(output),
+        "score": sign * model.scores(row).item(0, output),
+        "score_name": f"{name} of {model.labels[winner]}" if model.labels else "prediction",
+    }
+
+
+def _steps(view: TreeView, cells: list[float]) -> Iterator[Step]:
+    stack = [(view.root, 1.0, 0, False)]
+    while stack:
+        node, share, indent, supposed = stack.pop()
+        if supposed and node.condition:
+            text = f"{wording.percent(share)} as if {node.condition.sentence(wording.MOST_CATEGORIES)}:"
+            yield Step(node.id, text, node.condition.column.name, None, share, indent)
+            indent += 1
+        if node.split is None:
+            yield Step(node.id, _leaf_text(view, node), share=share, indent=indent)
+            continue
+        column, cell, children = node.split.column, cells[node.split.index], view.children(node)
+        taken = [
+            child for child, asked in zip(children, node.split.branches, strict=True) if asked.holds(cell)
+        ]
+        text = _test_text(column, cell, taken[0] if taken else None)
+        yield Step(node.id, text, column.name, _plain(column, cell), share, indent)
+        if taken:
+            stack.append((taken[0], share, indent, False))
+        else:
+            children.sort(key=lambda child: -child.weight)
+            stack += [
+                (child, share * child.share, indent + 1, True) for child in children[::-1] if child.weight
+            ]
+
+
+def _test_text(column: Column, cell: float, taken: Node | None) -> str:
+    condition = taken.condition if taken else None
+    side = condition.comparison(wording.MOST_CATEGORIES).removeprefix("is ") if condition else ""
+    if math.isnan(cell):
+        fact = f"{column.name} is missing" + " or new to the model" * (column.kind == "categorical")
+        if condition and condition.has_values:
+            fact += f", so it counts as {side.removeprefix('= ')}"
+    else:
+        fact = f"{column.name} = {_plain(column, cell)}"
+        if condition and len(condition.codes or ()) != 1:
+            fact += f", which is {side}"
+    meaning = column.meanings[int(cell)] if column.meanings and not math.isnan(cell) else ""
+    if words := meaning or column.description:
+        fact += f" [{words}]"
+    return fact if taken else f"{fact}, so every branch counts by its size:"
+
+
+def _leaf_text(view: TreeView, node: Node) -> str:
+    answer, rows = wording.answer_text(view, node), wording.counted(node.weight, "training row")
+    if not node.weight:
+        return f"no training row was like this, so node {node.id} answers as its parent would: {answer}"
+    if not view.labels:
+        return f"node {node.id} holds {rows}, averaging {answer}"
+    return f"node {node.id} holds {rows}, {wording.percent(node.value[node.winner])} {answer}"
+
+
+def _plain(column: Column, cell: float) -> Any:
+    if math.isnan(cell):
+        return None
+    if column.kind == "categorical":
+        return column.categories[int(cell)]
+    if column.kind == "date":
+        return value_text(column, cell)
+    return int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell

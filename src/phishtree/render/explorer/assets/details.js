@@ -1,0 +1,51 @@
+// What the side panel says about the selected node.
+
+const MOST_CLASS_ROWS = 30;
+
+function nodeDetails(tree, node, reveal) {
+  const { weight, value, answer, score, colour } = tree.nodes;
+  const column = tree.tested(node);
+  const share = `${counted(weight[node], "training row")} · ${percent(weight[node] / (weight[0] || 1))} of all`;
+  return [
+    element("p.pt-kicker", {}, `${column ? "Test" : "Leaf"} · node ${node} · depth ${tree.depth[node]}`),
+    element("p.pt-subject", {}, !column && swatch(colour[node]), column ? column.name : answer[node]),
+    column?.description && element("p", {}, column.description),
+    element("p.pt-quiet", {}, weight[node] ? share : "No training row came here, so it answers as its parent would."),
+    column && element("p.pt-quiet", {}, `${tree.score_name} ${figure(score[node])}`),
+    column && !tree.labels.length && element("p.pt-quiet", {}, `value ${answer[node]}`),
+    weight[node] > 0 && classTable(tree, value[node], weight[node]),
+    element("p.pt-kicker", {}, "Rule"),
+    ruleList(tree, node, reveal),
+  ];
+}
+
+/** Classes by share, with their counts if there is a `weight` to share out. */
+function classTable(tree, shares, weight) {
+  const present = [...tree.labels.keys()].filter((at) => shares[at] > 0 || tree.labels.length <= 4);
+  const row = (at) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, swatch(tree.colours[at]), tree.labels[at]),
+      weight && element("td", {}, amount(shares[at] * weight)),
+      element("td", {}, percent(shares[at])),
+    );
+  present.sort((one, other) => shares[other] - shares[one]);
+  const rest = present.splice(MOST_CLASS_ROWS).length;
+  const more = rest > 0 && element("caption", {}, `and ${amount(rest)} smaller classes`);
+  return present.length > 0 && element("table.pt-classes", {}, more, element("tbody", {}, present.map(row)));
+}
+
+function ruleList(tree, node, reveal) {
+  const { rule, meaning, answer } = tree.nodes;
+  const line = (word, ...text) => element("li", {}, element("b", {}, word), element("span", {}, ...text));
+  const condition = (step, at) =>
+    line(
+      at ? "and" : "if",
+      element("button.pt-link", { type: "button", onclick: () => reveal(step) }, rule[step]),
+      meaning[step] && element("small", {}, meaning[step]),
+    );
+  if (node === 0) return element("p.pt-quiet", {}, "Every row starts here.");
+  const outcome = tree.tested(node) ? `${tree.labels.length ? "mostly" : "about"} ${answer[node]}` : answer[node];
+  return element("ol.pt-rule", {}, tree.rule(node).map(condition), line("then", outcome));
+}

@@ -1,0 +1,75 @@
+// The form for a sample's values, and the tree's answer to them.
+
+class SampleForm {
+  /** `onTrace` gets what `Tree.predict` gives, or null while there is no sample. */
+  constructor(tree, onTrace) {
+    Object.assign(this, { tree, onTrace });
+    const tested = [...new Set(tree.nodes.column)].filter((index) => index >= 0);
+    this.inputs = new Map(tested.map((index) => [index, sampleInput(tree.columns[index])]));
+    this.result = element("div.pt-result", { role: "status" });
+    const field = ([index, input]) => {
+      const { name, kind, description } = tree.columns[index];
+      const caption = element("span", {}, kind === "date" ? `${name} (UTC)` : name);
+      return element("label.pt-field", {}, caption, description && element("small", {}, description), input);
+    };
+    const onsubmit = (event) => event.preventDefault();
+    this.root = element("form", { oninput: () => this.trace(), onsubmit, novalidate: "", autocomplete: "off" });
+    fill(this.root, this.result, [...this.inputs].map(field), button("Clear", () => this.clear()));
+    this.prompt();
+  }
+
+  clear() {
+    this.root.reset();
+    this.prompt();
+    this.onTrace(null);
+  }
+
+  prompt(text = "Enter values and the sample's path lights up. A field left empty counts as missing.") {
+    fill(this.result, element("p.pt-quiet", {}, text));
+    this.markAsked(new Set());
+  }
+
+  trace() {
+    const values = this.tree.columns.map(() => NaN);
+    for (const [index, input] of this.inputs) {
+      const { name, kind } = this.tree.columns[index];
+      if (input.validity.badInput) {
+        this.prompt(`${name} needs ${kind === "date" ? "a whole date and time" : "a number"}.`);
+        return this.onTrace(null);
+      }
+      if (input.value) values[index] = kind === "date" ? input.valueAsNumber / 1000 : Number(input.value);
+    }
+    const outcome = this.tree.predict(values);
+    const asked = new Set([...outcome.shares.keys()].map((node) => this.tree.nodes.column[node]));
+    const lacking = [...asked].filter((index) => Number.isNaN(values[index]));
+    fill(this.result, sampleAnswer(this.tree, outcome, lacking));
+    this.markAsked(asked);
+    this.onTrace(outcome);
+  }
+
+  markAsked(asked) {
+    this.inputs.forEach((input, index) => input.parentElement.classList.toggle("pt-asked", asked.has(index)));
+  }
+}
+
+function sampleInput({ name, kind, categories, meanings }) {
+  const named = { "aria-label": name };
+  if (kind === "date") return element("input", { type: "datetime-local", step: 1, ...named });
+  if (kind === "numeric") return element("input", { type: "number", step: "any", placeholder: "missing", ...named });
+  const option = (text, value) => element("option", { value }, meanings[value] ? `${text} · ${meanings[value]}` : text);
+  return element("select", named, element("option", { value: "" }, "(missing)"), categories.map(option));
+}
+
+function sampleAnswer(tree, { scores, winner, leaves }, lacking) {
+  const answer = tree.labels.length ? [swatch(tree.colours[winner]), tree.labels[winner]] : figure(scores[0]);
+  const names = lacking.slice(0, 3).map((index) => tree.columns[index].name);
+  const more = lacking.length > 3 ? ` and ${lacking.length - 3} more` : "";
+  const mixed = leaves.length > 1 ? `, so ${amount(leaves.length)} leaves are mixed` : "";
+  const source = tree.n_trees ? `This tree's part (the model has ${amount(tree.n_trees)})` : "Prediction";
+  return [
+    element("p.pt-kicker", {}, source),
+    element("p.pt-subject.pt-prediction", {}, answer),
+    tree.labels.length > 0 && element("p.pt-probability", {}, `probability ${percent(scores[winner])}`),
+    lacking.length > 0 && element("p.pt-quiet", {}, `Missing on the way: ${names.join(", ")}${more}${mixed}.`),
+  ];
+}

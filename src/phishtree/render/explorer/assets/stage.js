@@ -1,0 +1,189 @@
+// The picture. A canvas paints edges and distant nodes; only nodes in view and large enough to read
+// become elements, so the cost of a frame does not grow with the tree.
+
+const READABLE_SCALE = 0.4;
+const MARGIN = 28;
+
+class Stage {
+  open = new Set();
+  selected = 0;
+  shares = new Map();
+  matches = new Set();
+  places = new Map();
+  cards = new Map();
+  view = d3.zoomIdentity;
+
+  constructor(tree, onSelect) {
+    Object.assign(this, { tree, onSelect, id: uniqueId() });
+    this.canvas = element("canvas.pt-canvas", { "aria-hidden": true });
+    this.layer = element("div.pt-layer");
+    const label = `${tree.title}. Arrow keys move, Enter folds and unfolds.`;
+    const events = { onclick: (event) => this.click(event), onkeydown: (event) => this.press(event) };
+    this.root = element("div.pt-stage", { role: "tree", tabindex: 0, "aria-label": label, ...events });
+    fill(this.root, this.canvas, this.layer);
+    this.zoom = d3.zoom().scaleExtent([1e-4, 2.5]).clickDistance(4);
+    this.zoom.filter((event) => (event.type === "wheel" ? this.ownsWheel(event) : !event.button));
+    this.zoom.on("zoom", ({ transform }) => {
+      this.view = transform;
+      this.repaint();
+    });
+    this.handle = d3.select(this.root).call(this.zoom).on("dblclick.zoom", null);
+    new ResizeObserver(() => (this.isPlaced ? this.repaint() : this.fit(0.7))).observe(this.root);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.repaint());
+  }
+
+  /** In a page that scrolls, the wheel is the page's until the reader turns to the tree. */
+  ownsWheel(event) {
+    const page = document.documentElement;
+    const isWholePage = page.scrollHeight <= page.clientHeight && this.root.clientHeight > page.clientHeight * 0.8;
+    return event.ctrlKey || isWholePage || document.activeElement === this.root;
+  }
+
+  /** Lay out the unfolded nodes left to right, keeping `anchor` where it is on the screen. */
+  layOut(anchor) {
+    const before = this.places.get(anchor);
+    const top = d3.hierarchy(0, (node) => (this.open.has(node) ? this.tree.children(node) : null));
+    d3.tree().nodeSize([CARD.row, CARD.column]).separation((a, b) => (a.parent === b.parent ? 1 : 1.2))(top);
+    this.places = new Map(top.descendants().map(({ data, x, y }) => [data, { x: y, y: x }]));
+    this.layer.replaceChildren();
+    this.cards.clear();
+    if (before) this.zoom.translateBy(this.handle, 0, before.y - this.places.get(anchor).y);
+    if (!this.places.has(this.selected)) this.select(this.tree.path(this.selected).findLast((n) => this.places.has(n)));
+    this.repaint();
+  }
+
+  unfold(nodes) {
+    this.open = new Set(nodes.filter((node) => this.tree.tested(node)));
+    this.layOut();
+  }
+
+  toggle(node) {
+    if (!this.tree.tested(node)) return;
+    if (!this.open.delete(node)) this.open.add(node);
+    this.layOut(node);
+    if (this.open.has(node)) this.bringIntoView(node, CARD.column);
+  }
+
+  select(node) {
+    this.selected = node;
+    this.onSelect(node);
+    this.repaint();
+  }
+
+  /** Unfold the way to a node, select it and show it. */
+  reveal(node) {
+    const closed = this.tree.path(node).filter((step) => step !== node && !this.open.has(step));
+    closed.forEach((step) => this.open.add(step));
+    if (closed.length) this.layOut(closed[0]);
+    this.select(node);
+    this.bringIntoView(node);
+  }
+
+  /** Pan as little as will show the node, and `beyond` more to its right. */
+  bringIntoView(node, beyond = 0) {
+    if (this.view.k < READABLE_SCALE) return this.centre(node, 0.8);
+    const { x, y } = this.places.get(node);
+    const [left, top] = this.view.invert([MARGIN, MARGIN]);
+    const [right, bottom] = this.view.invert([this.root.clientWidth - MARGIN, this.root.clientHeight - MARGIN]);
+    const across = Math.max(left - x, Math.min(0, right - x - CARD.width - beyond));
+    this.zoom.translateBy(this.handle, across, Math.max(top - y, Math.min(0, bottom - y - CARD.height)));
+  }
+
+  centre(node, scale) {
+    const { x, y } = this.places.get(node);
+    this.zoom.scaleTo(this.handle, scale);
+    this.zoom.translateTo(this.handle, x + CARD.width / 2, y + CARD.height / 2);
+  }
+
+  /** Show all of `nodes`. If that takes less than the `smallest` scale, keep `focus` in view instead. */
+  fit(smallest = 0, nodes = [...this.places.keys()], focus = 0) {
+    const { clientWidth, clientHeight } = this.root;
+    if (!clientWidth || !clientHeight) return;
+    this.isPlaced = true;
+    let [right, top, bottom] = [0, Infinity, -Infinity];
+    for (const { x, y } of nodes.map((node) => this.places.get(node))) {
+      [right, top, bottom] = [Math.max(right, x + CARD.width), Math.min(top, y), Math.max(bottom, y + CARD.height)];
+    }
+    const scale = Math.min(1, (clientWidth - 2 * MARGIN) / right, (clientHeight - 2 * MARGIN) / (bottom - top));
+    this.zoom.scaleTo(this.handle, Math.max(scale, smallest));
+    this.zoom.translateTo(this.handle, right / 2, (top + bottom) / 2);
+    if (scale < smallest) this.bringIntoView(focus);
+  }
+
+  scale(factor) {
+    this.zoom.scaleBy(this.handle, factor);
+  }
+
+  click(event) {
+    const node = event.target.closest(".pt-card")?.dataset.node;
+    if (node !== undefined) return this.select(Number(node));
+    if (this.view.k >= READABLE_SCALE || event.target !== this.canvas) return;
+    const [x, y] = this.view.invert([event.offsetX, event.offsetY]);
+    const distance = ([, place]) => Math.hypot(place.x + CARD.width / 2 - x, place.y + CARD.height / 2 - y);
+    this.reveal([...this.places].reduce((best, next) => (distance(next) < distance(best) ? next : best))[0]);
+  }
+
+  press(event) {
+    const { tree, selected: node } = this;
+    const neighbour = (step) => {
+      const level = [...this.places.keys()].filter((other) => tree.depth[other] === tree.depth[node]);
+      this.reveal(level[level.indexOf(node) + step] ?? node);
+    };
+    const action = {
+      ArrowRight: () => (this.open.has(node) ? this.reveal(tree.children(node)[0]) : this.toggle(node)),
+      ArrowLeft: () => (this.open.has(node) ? this.toggle(node) : this.reveal(Math.max(tree.parent[node], 0))),
+      ArrowDown: () => neighbour(1),
+      ArrowUp: () => neighbour(-1),
+      Home: () => this.reveal(0),
+      Enter: () => this.toggle(node),
+      " ": () => this.toggle(node),
+      "+": () => this.scale(1.4),
+      "=": () => this.scale(1.4),
+      "-": () => this.scale(1 / 1.4),
+      0: () => this.fit(),
+    }[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation(); // A notebook has its own uses for these keys.
+    action();
+  }
+
+  repaint() {
+    this.frame ||= requestAnimationFrame(() => {
+      this.frame = 0;
+      const [left, top] = this.view.invert([0, 0]);
+      const [right, bottom] = this.view.invert([this.root.clientWidth, this.root.clientHeight]);
+      const overlaps = (x0, y0, x1, y1) => x1 >= left && x0 <= right && y1 >= top && y0 <= bottom;
+      const inView = [];
+      this.places.forEach(({ x, y }, node) => overlaps(x, y, x + CARD.column, y + CARD.height) && inView.push(node));
+      const isReadable = this.view.k >= READABLE_SCALE;
+      paintCanvas(this, overlaps, isReadable ? [] : inView);
+      this.placeCards(new Set([...(isReadable ? inView : []), this.selected]));
+    });
+  }
+
+  placeCards(wanted) {
+    const { x, y, k } = this.view;
+    this.layer.style.transform = `translate(${x}px, ${y}px) scale(${k})`;
+    for (const [node, shown] of this.cards) {
+      if (!wanted.has(node)) this.cards.delete(node) && shown.remove();
+    }
+    for (const node of wanted) {
+      const shown = this.cards.get(node) ?? this.addCard(node);
+      shown.setAttribute("aria-selected", node === this.selected);
+      shown.classList.toggle("pt-match", this.matches.has(node));
+      shown.classList.toggle("pt-lit", this.shares.has(node));
+    }
+    this.root.classList.toggle("pt-tracing", this.shares.size > 0);
+    this.root.setAttribute("aria-activedescendant", `${this.id}-${this.selected}`);
+  }
+
+  addCard(node) {
+    const made = card(this.tree, node, this.open.has(node), () => this.toggle(node));
+    const { x, y } = this.places.get(node);
+    made.id = `${this.id}-${node}`;
+    Object.assign(made.style, { left: `${x}px`, top: `${y}px`, width: `${CARD.width}px`, height: `${CARD.height}px` });
+    this.cards.set(node, this.layer.appendChild(made));
+    return made;
+  }
+}

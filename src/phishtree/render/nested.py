@@ -1,0 +1,30 @@
+"""The textbook form of a tree: `{column: {value: subtree or class}}`."""
+
+from typing import Any
+
+from phishtree.tree.conditions import Condition
+from phishtree.tree.model import Model
+from phishtree.tree.view import Node, single_tree
+
+
+def to_dict(model: Model) -> Any:
+    """A tree of one leaf is its class alone."""
+    view = single_tree(model, "to_dict")
+    top: dict[Any, Any] = {}
+    stack: list[tuple[Node, dict[Any, Any], list[Any]]] = [(view.root, top, [None])]
+    while stack:
+        node, holder, keys = stack.pop()
+        branches: dict[Any, Any] = {}
+        entry = {node.split.column.name: branches} if node.split else view.answer(node)
+        holder.update(dict.fromkeys(keys, entry))
+        for place, child in enumerate(reversed(view.children(node))):
+            assert node.split and child.condition
+            is_empty = node.split.has_empty_branch and place == 0
+            stack.append(
+                (child, branches, child.condition.categories if is_empty else [_key(child.condition)])
+            )
+    return top[None]
+
+
+def _key(condition: Condition) -> Any:
+    return condition.categories[0] if len(condition.codes or ()) == 1 else condition.comparison()
