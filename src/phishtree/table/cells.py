@@ -198,7 +198,7 @@ def _from_pandas(series: Any, categorical: bool) -> Cells:
 def _from_polars(series: Any, categorical: bool) -> Cells:
     import polars as pl
 
-    series = series if isinstance(series, pl.Series) else pl.Series(series)
+    series = pl.Series("", series)  # A name like "^a$" would be taken for a pattern.
     dtype = series.dtype
     if dtype in (pl.String, pl.Categorical):
         series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String).sort()))

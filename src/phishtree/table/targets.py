@@ -85,7 +85,7 @@ def _one_column(y: Any) -> tuple[str, Any]:
 def _is_plain_integer(series: Any) -> bool:
     if isinstance(series.dtype, np.dtype):
         return series.dtype.kind in "iu"
-    return is_a(series, "polars", "Series") and series.dtype.is_integer() and not series.has_nulls()
+    return is_a(series, "polars", "Series") and series.dtype.is_integer() and not series.null_count()
 
 
 def _is_declared(y: Any) -> bool:

@@ -64,7 +64,7 @@ def open_arff(source: TextFile) -> TableFile:
 
 
 def _read_header(source: TextFile, file: TableFile) -> tuple[list[Attribute], int]:
-    attributes = []
+    attributes: list[Attribute] = []
     with source.reading() as text:
         declaration: list[str] = []
         for number, line in enumerate(source.lines(text), 1):
@@ -128,7 +128,7 @@ def _split_block(block: str, first: int, attributes: list[Attribute], file: Tabl
         if tokens := _tokens(line, number, file):
             rows.append(_row(tokens, attributes, number, file))
             lines.append(number)
-    return Batch(text_frame(rows, [str(at) for at in range(len(attributes))]), np.array(lines, np.int64))
+    return Batch(text_frame(rows, len(attributes)), np.array(lines, np.int64))
 
 
 def _row(tokens: list[str], attributes: list[Attribute], number: int, file: TableFile) -> list[str | None]:
@@ -163,4 +163,4 @@ def _typed(texts: pl.Series, attribute: Attribute, lines: np.ndarray, file: Tabl
         row = (column.is_null() & texts.is_not_null()).arg_true()[0]
         due = {pl.Enum: "a declared value", pl.Float64: "a number"}.get(type(attribute.dtype), "a date")
         raise file.error(lines[row], f"{quoted(texts[row])} is not {due} of {quoted(attribute.name)}")
-    return column.alias(attribute.name)
+    return column

@@ -13,7 +13,7 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.layout import SAMPLE_ROWS, find_layout
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile
+from phishtree.table.files.rows import Batch, TableFile, numbered
 from phishtree.table.files.spelling import Spelling
 from phishtree.table.matching import find_names
 
@@ -29,7 +29,7 @@ def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
         first = 1
         with _as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
             for frame in scan.collect_batches(chunk_size=step, lazy=True):
-                yield Batch(frame, np.arange(first, first + len(frame)))
+                yield Batch(numbered(frame), np.arange(first, first + len(frame)))
                 first += len(frame)
 
     with _as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):

@@ -46,6 +46,7 @@ def has_codes(texts: pl.Series, numbers: pl.Series) -> bool:
 class TextColumn:
     """One column's cells, with what it takes to say where a bad one is."""
 
+    name: str
     texts: pl.Series
     lines: np.ndarray
     file: TableFile
@@ -66,7 +67,9 @@ class TextColumn:
             return self._spread(distinct, typed)
         n_words = self.texts.is_in(words.implode()).sum()
         n_typed = self.texts.is_in(distinct.filter(typed.is_not_null()).implode()).sum()
-        rare = n_words <= max(1, STRAY_SHARE * n_typed) or (len(words) <= 3 and typed.count() > MANY_NUMBERS)
+        rare = n_words <= max(1, STRAY_SHARE * int(n_typed)) or (
+            len(words) <= 3 and typed.count() > MANY_NUMBERS
+        )
         if rare and n_typed > n_words:
             raise self._error(words, f"is not {_kind(typed)} like the rest; correct it, {_KEEP_AS_TEXT}")
         self._refuse_units(known)
@@ -134,12 +137,12 @@ class TextColumn:
     def _spread(self, distinct: pl.Series, values: pl.Series) -> pl.Series:
         if values.dtype == pl.String and values.equals(distinct):
             return self.texts
-        return values.gather(self.texts.cast(pl.Enum(distinct)).to_physical()).alias(self.texts.name)
+        return values.gather(self.texts.cast(pl.Enum(distinct)).to_physical())
 
     def _error(self, culprits: pl.Series, problem: str) -> InputError:
         row = self.texts.is_in(culprits.implode()).arg_true()[0]
         return self.file.error(
-            self.lines[row], f"{quoted(self.texts[row])} in column {quoted(self.texts.name)} {problem}"
+            self.lines[row], f"{quoted(self.texts[row])} in column {quoted(self.name)} {problem}"
         )
 
 

@@ -91,7 +91,7 @@ class _Splitter:
                 rows.append(row if len(row) == self.width else self._fitted(row, first + start))
                 numbers.append(first + start)
             start = end
-        frame = text_frame(rows, [str(at) for at in range(self.width)])
+        frame = text_frame(rows, self.width)
         return Batch(frame, np.array(numbers, np.int64)), first + start
 
     def _fitted(self, row: list[str], line: int) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile, is_blank
+from phishtree.table.files.rows import Batch, TableFile, is_blank, numbered
 from phishtree.table.files.spelling import Spelling
 from phishtree.table.matching import GAP_MARKS, NUMBER_GAP_MARKS, listed, name_key, quoted
 
@@ -45,29 +45,28 @@ class Layout:
         return file
 
     def crop(self, batch: Batch, file: TableFile) -> Batch:
-        """Name the columns in use, and make sure that the others hold nothing."""
+        """Keep the columns in use, and make sure that the others hold nothing."""
         columns = batch.frame.get_columns()
         for at in sorted(set(range(len(columns))).difference(self.positions)):
             for row in (~is_blank(columns[at])).arg_true().head(1):
                 raise file.error(batch.lines[row], f"{quoted(columns[at][row])} is in a column with no name")
-        named = [columns[at].alias(name) for at, name in zip(self.positions, self.names, strict=True)]
-        return Batch(pl.DataFrame(named), batch.lines)
+        return Batch(numbered(columns[at] for at in self.positions), batch.lines)
 
 
 def find_layout(sample: Sequence[Row], options: ReadOptions, name: str) -> Layout:
     """Lay out a table from its first rows."""
-    numbered = [(at, [cell.strip() for cell in row]) for at, row in enumerate(sample) if "".join(row).strip()]
-    if not numbered:
+    filled = [(at, [cell.strip() for cell in row]) for at, row in enumerate(sample) if "".join(row).strip()]
+    if not filled:
         raise InputError(f"{name} is empty")
-    rows = [row for _, row in numbered]
+    rows = [row for _, row in filled]
     top, named = _find_top(rows, options, name)
     width = len(rows[top])
     used = [at for at in range(width) if any(at < len(row) and row[at] for row in rows[top:])]
-    # A column that is blank so far may only be ignored at the edge, or where the header leaves it unnamed.
+    # Without a header, a blank column keeps its place, since places are all that the columns go by.
     positions = used if named else list(range(used[-1] + 1))
     names = [(rows[top][at] if named else "") or f"x{number}" for number, at in enumerate(positions)]
     names = require_distinct([unicodedata.normalize("NFC", name) for name in names], name)
-    return Layout(numbered[top][0] + named, names, positions, named, top)
+    return Layout(filled[top][0] + named, names, positions, named, top)
 
 
 def require_distinct(names: list[str], file_name: str) -> list[str]:
@@ -111,14 +110,8 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
         )
     if filled == fullest - 1 and not row[0]:  # pandas leaves its index unnamed.
         return False
-    return any(
-        _filled(other) == fullest and _is_header(other, below[at + 1 :])
-        for at, other in _next_full(below, fullest)
-    )
-
-
-def _next_full(rows: Sequence[Row], fullest: int) -> list[tuple[int, Row]]:
-    return [(at, row) for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if _filled(row) == fullest][:1]
+    at = next(at for at, other in enumerate(below) if _filled(other) == fullest)
+    return bool(_is_header(below[at], below[at + 1 :]))
 
 
 def _filled(row: Row) -> int:

@@ -1,8 +1,7 @@
 """A whole file as one typed frame."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from phishtree.table.files.binary import require_cells
 from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile, pick
+from phishtree.table.files.rows import Batch, TableFile, numbered, with_names
 from phishtree.table.matching import find_names, quoted
 
 
@@ -35,15 +34,16 @@ def read_table(
     """
     with open_table(path, ReadOptions(**options)) as file:
         target, features, categorical = choose_columns(file, target, categorical, ignore)
-        frame = load_columns(file, [*features, target], categorical, options.get("max_cells")).frame
+        names = [*features, target]
+        frame = load_columns(file, names, categorical, options.get("max_cells")).frame
 
-    def finished(column: pl.Series) -> pl.Series:
-        if column.name in categorical and column.dtype != pl.Enum:
+    def finished(name: str, column: pl.Series) -> pl.Series:
+        if name in categorical and column.dtype != pl.Enum:
             return as_text(column)
         return column.cast(pl.Int64) if column.dtype == pl.Int8 and not file.typed else column
 
-    columns = [finished(column) for column in frame]
-    return pl.DataFrame(columns[:-1]), columns[-1]
+    *columns, labels = map(finished, names, frame)
+    return with_names(columns, features), labels.alias(target)
 
 
 def choose_columns(
@@ -72,32 +72,31 @@ def load_columns(
     file: TableFile, names: Sequence[str], categorical: Collection[str] = (), max_cells: int | None = None
 ) -> Batch:
     """The named columns, typed; the last is the target. Those in `categorical` are bare numbers or text."""
-    parts, lines = _gather(file, names, max_cells)
+    positions = find_names(names, file.names, file.name)
+    parts, lines = _gather(file, positions, max_cells)
     if len(lines) == 0:
         raise InputError(f"{file.name} has a header but no rows")
-    if file.typed:
-        return Batch(pl.DataFrame([pl.concat(parts[name]) for name in names]), lines)
     # Where a late cell is no bare number, the earlier ones must be had as they were written.
-    if mixed := [name for name in names if len({part.dtype == pl.String for part in parts[name]}) > 1]:
-        parts |= pl.concat([pick(batch.frame, mixed) for batch in _filled_batches(file)]).pipe(
-            lambda frame: {column.name: [column] for column in frame}
+    if mixed := [at for at in positions if len({part.dtype == pl.String for part in parts[at]}) > 1]:
+        texts = pl.concat([batch.frame[:, mixed] for batch in file.filled_batches()])
+        parts |= {at: [column] for at, column in zip(mixed, texts, strict=True)}
+
+    def typed(name: str, at: int) -> pl.Series:
+        pieces = parts.pop(at)
+        dtype = max(
+            (piece.dtype for piece in pieces), key=lambda dtype: (dtype.is_float(), dtype == pl.Int64)
         )
-    columns = []
-    for name in names:
-        pieces = parts.pop(name)
-        column = (
-            pl.concat([piece.to_frame("x") for piece in pieces], how="vertical_relaxed")
-            .to_series()
-            .alias(name)
-        )
-        if column.dtype == pl.String:
-            cells = TextColumn(column, lines, file)
-            column = cells.as_text() if name in categorical else cells.inferred()
-        if column.dtype == pl.String:
-            column = _one_spelling(column, file.notes)
-            column = column if name == names[-1] else _booleans(column)
-        columns.append(_whole_if_exact(column) if column.dtype == pl.Float64 else column)
-    return Batch(pl.DataFrame(columns), lines)
+        column = pl.concat([piece.cast(dtype) for piece in pieces])
+        if file.typed or dtype != pl.String:
+            return column
+        cells = TextColumn(name, column, lines, file)
+        column = cells.as_text() if name in categorical else cells.inferred()
+        if column.dtype != pl.String:
+            return _whole_if_exact(column) if column.dtype == pl.Float64 else column
+        column = _one_spelling(column, name, file.notes)
+        return column if at == positions[-1] else _booleans(column)  # Labels come back as they were spelt.
+
+    return Batch(numbered(map(typed, names, positions)), lines)
 
 
 def spelling_key(text: str) -> str:
@@ -108,19 +107,15 @@ def spelling_key(text: str) -> str:
     return word.casefold() if usual_case and (len(word) > 2 or word.lower() in ("no", "ok")) else word
 
 
-def _filled_batches(file: TableFile) -> Iterator[Batch]:
-    return file.batches() if file.typed else map(Batch.without_empty_rows, file.batches())
-
-
 def _gather(
-    file: TableFile, names: Sequence[str], max_cells: int | None
-) -> tuple[dict[str, list[pl.Series]], np.ndarray]:
+    file: TableFile, positions: list[int], max_cells: int | None
+) -> tuple[dict[int, list[pl.Series]], np.ndarray]:
     """Each column in pieces. Bare numbers are converted at once, since text takes far more memory."""
-    parts: dict[str, list[pl.Series]] = defaultdict(list)
+    parts: dict[int, list[pl.Series]] = {at: [] for at in positions}
     lines, n_cells = [np.empty(0, np.int64)], 0
 
-    def add(column: pl.Series) -> None:
-        pieces = parts[column.name]
+    def add(at: int) -> None:
+        column, pieces = batch.frame.to_series(at), parts[at]
         if not file.typed and (not pieces or pieces[-1].dtype != pl.String):
             numbers = plain_numbers(column, file.spelling.decimal)
             if numbers is not None and not has_codes(column, numbers):
@@ -128,13 +123,12 @@ def _gather(
         pieces.append(column)
 
     with Progress(f"Reading {file.name}, rows") as job:
-        for batch in _filled_batches(file):
-            n_cells += len(batch.frame) * len(file.names)
+        for batch in file.filled_batches():
+            n_cells += len(batch.lines) * len(file.names)
             require_cells(n_cells, max_cells, file.name)
-            if len(batch.frame):
-                parallel_map(add, pick(batch.frame, names).get_columns(), thread_count(None))
-                lines.append(batch.lines)
-                job.advance(len(batch.frame))
+            parallel_map(add, positions, thread_count(None))
+            lines.append(batch.lines)
+            job.advance(len(batch.lines))
     return parts, np.concatenate(lines)
 
 
@@ -147,7 +141,7 @@ def _whole_if_exact(numbers: pl.Series) -> pl.Series:
     return small if small.null_count() == numbers.null_count() else numbers.cast(pl.Int64)
 
 
-def _one_spelling(words: pl.Series, notes: list[str]) -> pl.Series:
+def _one_spelling(words: pl.Series, name: str, notes: list[str]) -> pl.Series:
     """Give a word that was typed in several ways its commonest spelling."""
     counts = words.drop_nulls().alias("word").value_counts().sort("count", "word", descending=True)
     if len(counts) > 10_000:  # Names or free text, not keywords.
@@ -156,7 +150,7 @@ def _one_spelling(words: pl.Series, notes: list[str]) -> pl.Series:
     spellings = {word: commonest.setdefault(spelling_key(word), word) for word in counts["word"]}
     if changes := {word: usual for word, usual in spellings.items() if word != usual}:
         shown = ", ".join(f"{quoted(word)} as {quoted(usual)}" for word, usual in list(changes.items())[:3])
-        notes.append(f"Read {shown}{', ...' * (len(changes) > 3)} in {quoted(words.name)}.")
+        notes.append(f"Read {shown}{', ...' * (len(changes) > 3)} in {quoted(name)}.")
         return words.replace(changes)
     return words
 

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TextIO, cast
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from phishtree.table.files.arff import is_arff, open_arff
 from phishtree.table.files.binary import open_parquet, open_workbook
 from phishtree.table.files.delimited import open_delimited
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import TableFile
+from phishtree.table.files.rows import TableFile, with_names
 from phishtree.table.files.text import TextFile
 
 Source = str | os.PathLike[str] | bytes
@@ -52,10 +52,9 @@ def read_batches(
     """
     with open_table(source, options, name) as file:
         empty = True
-        for batch in file.batches():
-            if len(frame := (batch if file.typed else batch.without_empty_rows()).frame):
-                empty = False
-                yield pl.DataFrame([as_text(column) for column in frame])
+        for batch in file.filled_batches():
+            empty = False
+            yield with_names(map(as_text, batch.frame), file.names)
         if empty:
             yield pl.DataFrame(schema=dict.fromkeys(file.names, pl.String))
 
@@ -101,16 +100,20 @@ def _open_format(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
         raise InputError(f"{name} is an old or password-protected Excel file; save it as plain .xlsx or .csv")
     source = TextFile(stream, name, options)
     with source.reading(options.skip or 0) as text:
-        head = next(source.blocks(text, HEAD_CHARACTERS), "")
-        while (
-            head.count("\n") < 20
-            and len(head) < 64 * HEAD_CHARACTERS
-            and (more := next(source.blocks(text, len(head)), ""))
-        ):
-            head += more  # A very wide table needs more than a few rows to show its layout.
+        head = _head(source, text)
     if not options.lenient and sum(head.count(chr(code)) for code in range(1, 9)) > len(head) / 100:
         raise InputError(f"{name} is not a table: CSV, TSV, ARFF, Parquet and xlsx can be read")
     file = open_arff(source) if is_arff(head) else open_delimited(source, head, options)
     if not source.encoding.startswith("utf-8"):
         file.format += f" in {source.encoding}"
     return file
+
+
+def _head(source: TextFile, text: TextIO) -> str:
+    """Enough lines to show the layout, even of a very wide table."""
+    head = ""
+    for block in source.blocks(text, HEAD_CHARACTERS):
+        head += block
+        if head.count("\n") >= 20 or len(head) > 64 * HEAD_CHARACTERS:
+            break
+    return head

@@ -1,6 +1,6 @@
 """What every format gives: a header, and rows in batches that remember their lines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -15,7 +15,11 @@ BATCH_CHARACTERS = 1 << 22
 
 
 class Batch(NamedTuple):
-    """Rows, and the line (or sheet row) of each, counting from 1."""
+    """Rows, and the line (or sheet row) of each, counting from 1.
+
+    The frame's columns stand in the file's order but are numbered, since Polars takes a name like "^a$" for
+    a pattern.
+    """
 
     frame: pl.DataFrame
     lines: np.ndarray
@@ -51,6 +55,11 @@ class TableFile:
     spelling: Spelling = field(default_factory=Spelling)
     notes: list[str] = field(default_factory=list)
 
+    def filled_batches(self) -> Iterator[Batch]:
+        """The batches that have rows, less any row of bare separators."""
+        batches = self.batches() if self.typed else map(Batch.without_empty_rows, self.batches())
+        return (batch for batch in batches if len(batch.lines))
+
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {line}: {problem}")
 
@@ -61,11 +70,14 @@ def is_blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True)
 
 
-def text_frame(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pl.DataFrame:
-    columns = zip(*rows, strict=True) if rows else [()] * len(names)
-    return pl.DataFrame([pl.Series(*pair, pl.String) for pair in zip(names, columns, strict=True)])
+def text_frame(rows: Sequence[Sequence[str | None]], width: int) -> pl.DataFrame:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return numbered(pl.Series(cells, dtype=pl.String) for cells in columns)
 
 
-def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    """Columns by their plain names: to `select`, a name like "*" or "^a$" would be a pattern."""
-    return pl.DataFrame([frame.get_column(name) for name in names])
+def numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
+
+
+def with_names(columns: Iterable[pl.Series], names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))

@@ -60,11 +60,11 @@ class Spelling:
 def tidy(texts: pl.Series) -> pl.Series:
     """Without padding, with accents composed, and with null for a gap."""
     texts = texts.str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
-    return texts.set(texts.is_in(GAP_MARKS).fill_null(False), None)  # type: ignore[arg-type]
+    return texts.set(texts.is_in(GAP_MARKS).fill_null(False), None)
 
 
 def without_number_gaps(texts: pl.Series) -> pl.Series:
-    return texts.set(texts.str.to_lowercase().is_in(NUMBER_GAP_MARKS).fill_null(False), None)  # type: ignore[arg-type]
+    return texts.set(texts.str.to_lowercase().is_in(NUMBER_GAP_MARKS).fill_null(False), None)
 
 
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:

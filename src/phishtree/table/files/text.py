@@ -1,6 +1,7 @@
 """Text files in blocks of whole lines, and the quick way through a block of regular rows."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TextIO
@@ -29,7 +30,7 @@ class TextFile:
         """The text from the start, less the first `skip` lines."""
         self._stream.seek(0)
         encoding = "utf-8-sig" if self.encoding in ("utf-8", "utf8") else self.encoding
-        text = io.TextIOWrapper(self._stream, encoding, "replace" if self._lenient else "strict")  # type: ignore[type-var]
+        text = io.TextIOWrapper(self._stream, encoding, "replace" if self._lenient else "strict")
         try:
             for _ in zip(range(skip), self.lines(text), strict=False):
                 pass
@@ -86,5 +87,8 @@ def _detect_encoding(stream: IO[bytes]) -> str:
         if not stretch.isascii() or b"\0" in stretch:
             import chardet
 
+            if b"\0" not in stretch:  # Figures and repeats would drown the few words that matter.
+                words = dict.fromkeys(re.split(rb"[\t-\r,;]", stretch))
+                stretch = b" ".join(word for word in words if not word.isascii())
             return chardet.detect(stretch, include_encodings=ENCODINGS)["encoding"] or "utf-8"
     return "utf-8"

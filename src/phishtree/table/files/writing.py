@@ -16,6 +16,7 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
 from phishtree.table.files.opening import as_text
+from phishtree.table.files.rows import numbered
 
 _FORMULA = r"^(?:[\t\r]|\s*[-=+@＝＋－＠])"
 # A signed number is no formula, and neither is a lone sign, which some tables use as a class or a gap.
@@ -47,7 +48,7 @@ def csv_bytes(frame: pl.DataFrame, header: bool = True, separator: str = ",") ->
     out = BytesIO()
     if header:
         out.write(csv_bytes(pl.DataFrame([frame.columns], orient="row"), False, separator))
-    columns = [column if _is_plain(column) else _defused(as_text(column)) for column in frame]
+    columns = [column if _is_plain(column) else _defused(as_text(column)) for column in numbered(frame)]
     pl.DataFrame(columns).write_csv(out, include_header=False, separator=separator)
     return out.getvalue()
 
