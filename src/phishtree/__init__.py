@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phishtree.phishing.urls.checking import check as check
+    from phishtree.phishing.urls.checking import check_many as check_many
     from phishtree.runtime.errors import InputError as InputError
     from phishtree.table.files.loading import read_table as read_table
 
@@ -12,6 +14,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that checking a link never pays for scikit-learn or Polars.
 _HOMES = {
     "InputError": "runtime.errors",
+    "check": "phishing.urls.checking",
+    "check_many": "phishing.urls.checking",
     "read_table": "table.files.loading",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,1 @@
+"""Growing a detector from labelled links. Checking a link needs none of this."""

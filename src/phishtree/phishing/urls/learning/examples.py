@@ -1,0 +1,127 @@
+"""Labelled links, and how much each may count, so that no site, campaign or source outweighs the rest."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phishtree.phishing.urls import marks as m
+from phishtree.phishing.urls.marks import Marked
+from phishtree.runtime.errors import InputError
+
+N_FOLDS = 5
+MIN_SITES = 10
+MAX_LINKS_A_SITE = 12
+MAX_LINKS_A_SERVICE = 400
+CAMPAIGN_SIZE = 5
+PLATFORM_SIZE = 200
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Links in normal form, each with its label and the number of the source that it came from."""
+
+    marked: Marked
+    phishing: np.ndarray
+    source: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.phishing)
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        return Examples(self.marked.take(rows), self.phishing[rows], self.source[rows])
+
+
+def capped(examples: Examples) -> Examples:
+    """The first few different links of each site and label. The examples must come in random order."""
+    marked = examples.marked
+    bare = [re.sub(r"^\w+://(www\.)?|/$", "", link) for link in marked.quotes(m.LINK)]
+    examples = examples.take(_rank(_groups(bare, examples.phishing)) == 0)
+    limit = np.where(is_service(examples.marked), MAX_LINKS_A_SERVICE, MAX_LINKS_A_SITE)
+    return examples.take(_rank(_groups(examples.marked.quotes(m.SITE), examples.phishing)) < limit)
+
+
+def is_service(marked: Marked) -> np.ndarray:
+    """Links whose host serves everyone's pages alike."""
+    return marked.has(m.USER_CONTENT) | marked.has(m.SHORTENER)
+
+
+def deal_folds(examples: Examples) -> np.ndarray:
+    """Sites whose names start alike share a fold, which keeps each site, and most campaigns, in one.
+
+    On a service, each user's pages are a site.
+    """
+    marked, phishing = examples.marked, examples.phishing
+    sites, paths = marked.quotes(m.SITE), marked.quotes(m.PATH)
+    for row in np.flatnonzero(is_service(marked)):
+        sites[row] = paths[row][:24] + sites[row]
+    site = _numbered(sites)
+    for name, members in (("legitimate", ~phishing), ("phishing", phishing)):
+        if (n_sites := len(np.unique(site[members]))) < MIN_SITES:
+            raise InputError(f"learning needs {name} links from at least {MIN_SITES} sites, not {n_sites}")
+    family = _numbered([name[:5] for name in sites])
+    # A family that is much of a class would leave the other folds short of it.
+    is_large = np.bincount(family, 1 / np.bincount(phishing)[phishing * 1])[family] > 1 / (4 * N_FOLDS)
+    groups = np.where(is_large, site + len(site), family)
+    # Groups are dealt like cards, those with only phishing first, so that each fold gets both classes.
+    labels, group = np.unique(groups, return_inverse=True)
+    shares = np.bincount(group, phishing) / np.bincount(group)
+    fold = np.empty(len(labels), np.int64)
+    fold[np.argsort(-shares, kind="stable")] = np.arange(len(labels)) % N_FOLDS
+    return fold[group]
+
+
+def weigh(examples: Examples) -> np.ndarray:
+    """Weights that average 1. Home pages weigh the same in both classes, and so do links with a path."""
+    marked, phishing = examples.marked, examples.phishing
+    sizes = _sizes(_groups(marked.quotes(m.SITE), phishing), np.ones(len(examples)))
+    weights = sizes ** np.where(is_service(marked), -0.4, -0.7)
+
+    has_page = marked.has(m.PATH) | marked.has(m.QUERY)
+    kits = [re.sub(r"\d+", "0", path.lower()) for path in marked.quotes(m.PATH)]
+    patterns = [re.sub(r"\d", "0", host[:7]) for host in marked.quotes(m.HOST)]
+    for members, texts, size in (
+        (phishing & marked.has(m.PATH), kits, CAMPAIGN_SIZE),
+        (phishing & marked.has(m.HOST), patterns, CAMPAIGN_SIZE),
+        (marked.has(m.TENANT), marked.quotes(m.SUFFIX), PLATFORM_SIZE),
+    ):
+        totals = _sizes(_groups(texts, phishing), weights)
+        weights = np.where(members, weights / np.sqrt(np.maximum(totals / size, 1)), weights)
+
+    weights /= np.sqrt(_sizes(examples.source * 2 + phishing, weights))
+    return balanced(weights, phishing, has_page)
+
+
+def balanced(weights: np.ndarray, phishing: np.ndarray, kind: np.ndarray) -> np.ndarray:
+    """Scale weights so that the classes weigh the same within each kind of link, and average 1.
+
+    A kind weighs what its classes did on their geometric mean, so a class that is scarce in it is not blown up
+    without limit.
+    """
+    weights = weights / _sizes(phishing.astype(np.intp), weights)
+    totals = np.bincount(kind * 2 + phishing, weights, 2 * kind.max() + 2).reshape(-1, 2)
+    target = np.where(totals.all(axis=1), np.sqrt(totals.prod(axis=1)), totals.sum(axis=1))
+    weights = weights * target[kind * 1] / totals[kind * 1, phishing * 1]
+    return weights / weights.mean()
+
+
+def _numbered(texts: Sequence[str]) -> np.ndarray:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int64)
+
+
+def _groups(texts: Sequence[str], phishing: np.ndarray) -> np.ndarray:
+    return _numbered(texts) * 2 + phishing
+
+
+def _sizes(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.bincount(groups, weights)[groups]
+
+
+def _rank(groups: np.ndarray) -> np.ndarray:
+    """How many earlier rows share each row's group."""
+    order = np.argsort(groups, kind="stable")
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return rank

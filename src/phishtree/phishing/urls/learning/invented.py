@@ -1,0 +1,115 @@
+"""Links put together by rule, for the cases that collected links show too seldom or from one side only.
+
+They teach the trees alone: no wording or record is learned from them, and no threshold is set on them.
+"""
+
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from phishtree.phishing.urls import marks as m
+from phishtree.phishing.urls.homoglyphs import TWINS
+from phishtree.phishing.urls.learning.examples import Examples, is_service
+from phishtree.phishing.urls.lexicon import brand_domains, read_entries
+
+_SLIPS = (("o", "0"), ("l", "1"), ("i", "l"), ("l", "i"), ("i", "1"), ("m", "rn"), ("w", "vv"), ("e", "3"))
+_COMMON_SUFFIXES = ("com", "com", "com", "com", "net", "org", "co", "io", "de", "co.uk")
+
+
+class Invented(NamedTuple):
+    text: str
+    phishing: bool
+    source: int  # The source whose listing of the host must be ignored, or -1.
+
+
+class Inventor:
+    """Recombines one fold's links, so that what is learned from the other folds is as new to the result."""
+
+    def __init__(self, examples: Examples, weights: np.ndarray, seed: int) -> None:
+        self._examples, self._weights = examples, weights
+        self._random, self._generator = Random(seed), np.random.default_rng(seed)
+        self._links = examples.marked.quotes(m.LINK)
+        self._brands = [(name.rstrip("!"), own) for name, own in brand_domains().items() if own]
+
+    def links(self) -> Iterator[Invented]:
+        """Each kind's number is a share of the number of examples."""
+        kinds: tuple[tuple[Callable[[int], Iterator[Invented]], float], ...] = (
+            (self._pages_on_small_sites, 0.15),
+            (self._sign_in_pages, 0.02),
+            (self._honest_tenants, 0.01),
+            (self._honest_service_links, 0.004),
+            (self._brands_own_pages, 0.003),
+            (self._impostors, 0.015),
+        )
+        for make, share in kinds:
+            yield from make(int(share * len(self._examples)))
+
+    def _pages_on_small_sites(self, count: int) -> Iterator[Invented]:
+        """Lists of small sites give home pages only, which would make any path on such a site look bad."""
+        marked, honest = self._examples.marked, ~self._examples.phishing
+        hosts = self._draw(honest & marked.has(m.HOST) & ~marked.has(m.PATH), count)
+        pages = self._draw(honest & marked.has(m.HOST) & marked.has(m.PATH), count)
+        for host, page in zip(hosts, pages, strict=False):
+            yield self._honest(host, "/" + self._links[page].split("/", 3)[3])
+
+    def _sign_in_pages(self, count: int) -> Iterator[Invented]:
+        marked, paths = self._examples.marked, read_entries("sign-in-paths")
+        honest = ~self._examples.phishing & marked.has(m.HOST) & ~marked.has(m.TENANT)
+        for row in self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 4):
+            yield self._honest(row, self._random.choice(paths))
+        for row in self._draw(honest, count * 3 // 4):
+            yield self._honest(row, self._random.choice(paths))
+
+    def _honest_tenants(self, count: int) -> Iterator[Invented]:
+        """Some platforms appear in phishing lists alone, which would condemn every tenant."""
+        marked, phishing = self._examples.marked, self._examples.phishing
+        platforms = marked.take(self._draw(phishing & marked.has(m.TENANT), count)).quotes(m.SUFFIX)
+        names = marked.take(self._draw(~phishing & marked.has(m.TENANT), count)).quotes(m.NAME)
+        for name, platform in zip(names, platforms, strict=False):
+            yield Invented(f"{name}.{platform}", False, -1)
+
+    def _honest_service_links(self, count: int) -> Iterator[Invented]:
+        """The address of an honest short link or shared form looks just like that of a phishing one."""
+        marked = self._examples.marked
+        telling = marked.has(m.BRAND_IN_PATH) | marked.has(m.LURE_IN_PATH) | marked.has(m.EMAIL_ADDRESS)
+        for row in self._draw(self._examples.phishing & is_service(marked) & ~telling, count):
+            yield Invented(self._links[row], False, -1)
+
+    def _brands_own_pages(self, count: int) -> Iterator[Invented]:
+        for _, own in self._random.choices(self._brands, k=count):
+            yield Invented(self._random.choice(own), False, -1)
+
+    def _impostors(self, count: int) -> Iterator[Invented]:
+        """Textbook tricks with no other sign of phishing: feeds are too full of other signs to teach them."""
+        marked, choice = self._examples.marked, self._random.choice
+        paths = ["/"] * 30 + read_entries("sign-in-paths")
+        others = marked.take(self._draw(marked.has(m.NAME) & ~marked.has(m.RESTRICTED_SUFFIX), count))
+        for name in others.quotes(m.NAME):
+            (brand, own), suffix = choice(self._brands), choice(_COMMON_SUFFIXES)
+            other = f"{name}x.{suffix}"  # The added letter leaves the site's record behind.
+            hosts = [f"{choice(own)}.{other}", f"{choice(own)}@{other}"]
+            hosts += [f"{spelling}.{suffix}" for spelling in self._misspellings(brand)]
+            yield Invented("http://" + choice(hosts) + choice(paths), True, -1)
+
+    def _misspellings(self, brand: str) -> Iterator[str]:
+        choice, at = self._random.choice, self._random.randrange(1, len(brand))
+        if brand[at] in TWINS:
+            yield brand[:at] + choice(TWINS[brand[at]]) + brand[at + 1 :]
+        if len(brand) >= 5 and (slips := [slip for slip in _SLIPS if slip[0] in brand]):
+            yield brand.replace(*choice(slips), 1)
+        if len(brand) >= 6:
+            yield choice([brand[:at] + brand[at + 1 :], brand[: at + 1] + brand[at:]])
+
+    def _honest(self, row: int, page: str) -> Invented:
+        origin = "/".join(self._links[row].split("/", 3)[:3])
+        return Invented(origin + page, False, self._examples.source[row])
+
+    def _draw(self, eligible: np.ndarray, count: int) -> np.ndarray:
+        """Rows by weight, with no more draws than there are rows to draw from."""
+        rows = np.flatnonzero(eligible)
+        if len(rows) == 0:
+            return rows
+        weights = self._weights[rows]
+        return self._generator.choice(rows, min(count, 2 * len(rows)), p=weights / weights.sum())

@@ -1,0 +1,97 @@
+"""Labelled links to the table that the trees learn from, with every learned signal made out of fold."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from phishtree.phishing.urls import marks as m
+from phishtree.phishing.urls.learning.examples import N_FOLDS, Examples, balanced, capped, deal_folds, weigh
+from phishtree.phishing.urls.learning.invented import Inventor
+from phishtree.phishing.urls.learning.records import ordinary_words, site_records, suffix_records
+from phishtree.phishing.urls.lexicon import Lexicon, build_lexicon
+from phishtree.phishing.urls.links import read_link
+from phishtree.phishing.urls.lookup import Lookup
+from phishtree.phishing.urls.signals import SIGNAL_NAMES, Memory, mark_links, measure
+from phishtree.phishing.urls.wording import Wording, learn_wording
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.progress import Progress
+
+NO_SOURCE = -1
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """One row a link, collected or invented."""
+
+    signals: np.ndarray
+    phishing: np.ndarray
+    weights: np.ndarray
+    fold: np.ndarray
+    collected: np.ndarray
+
+
+def prepare(
+    links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int
+) -> tuple[Lexicon, Memory, Lessons]:
+    """`links` are in normal form. The memory is learned from them all, and each lesson from the other folds."""
+    order = np.array(
+        sorted(range(len(links)), key=lambda row: (links[row], phishing[row], source[row])), np.int64
+    )
+    order = np.random.default_rng(seed).permutation(order)
+    links, phishing, source = [links[row] for row in order], phishing[order], source[order]
+    lexicon = build_lexicon(ordinary_words(Examples(mark_links(links, build_lexicon()), phishing, source)))
+    everything = Examples(mark_links(links, lexicon), phishing, source)
+    # A link's own source must not vouch for it, or every legitimate link would be on a known site.
+    sites = {
+        number: site_records(everything.take(source != number)) for number in {NO_SOURCE, *source.tolist()}
+    }
+
+    examples = capped(everything)
+    fold, weights = deal_folds(examples), weigh(examples)
+    parts = []
+    with Progress("Learning wording", N_FOLDS + 1) as job:
+        for number in range(N_FOLDS):
+            inside = fold == number
+            learned = _learn(examples.take(~inside), weights[~inside])
+            collected = examples.take(inside)
+            invented = _invent(collected, weights[inside], lexicon, seed + number)
+            for part, part_weights in ((collected, weights[inside]), (invented, np.ones(len(invented)))):
+                labels = (
+                    part.phishing,
+                    part_weights,
+                    np.full(len(part), number),
+                    np.full(len(part), part is collected),
+                )
+                parts.append((_signals(part, *learned, sites), *labels, _kind(part)))
+            job.advance()
+        memory = Memory(*_learn(examples, weights), sites[NO_SOURCE])
+    signals, phishing, weights, fold, is_collected, kind = map(np.concatenate, zip(*parts, strict=True))
+    return lexicon, memory, Lessons(signals, phishing, balanced(weights, phishing, kind), fold, is_collected)
+
+
+def _learn(examples: Examples, weights: np.ndarray) -> tuple[Wording, Lookup]:
+    return learn_wording(examples.marked, examples.phishing, weights), suffix_records(examples, weights)
+
+
+def _invent(examples: Examples, weights: np.ndarray, lexicon: Lexicon, seed: int) -> Examples:
+    links, phishing, source = [], [], []
+    for invented in Inventor(examples, weights, seed).links():
+        with suppress(InputError):  # Not every mix of letters is a host name.
+            links.append(read_link(invented.text))
+            phishing.append(invented.phishing)
+            source.append(invented.source)
+    return Examples(mark_links(links, lexicon), np.array(phishing, bool), np.array(source, np.int64))
+
+
+def _signals(examples: Examples, wording: Wording, suffixes: Lookup, sites: dict[int, Lookup]) -> np.ndarray:
+    signals = np.empty((len(examples), len(SIGNAL_NAMES)), np.float32)
+    for number in np.unique(examples.source):
+        rows = examples.source == number
+        signals[rows] = measure(examples.marked.take(rows), Memory(wording, suffixes, sites[number]))
+    return signals
+
+
+def _kind(examples: Examples) -> np.ndarray:
+    return examples.marked.has(m.PATH) | examples.marked.has(m.QUERY)

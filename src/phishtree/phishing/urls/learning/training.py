@@ -1,0 +1,91 @@
+"""Labelled links to a detector: grow the trees, then calibrate them on sites that they have not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from phishtree.learn.settings import Settings
+from phishtree.learn.training import train
+from phishtree.phishing.urls.detector import DECIMALS, Detector, Scale
+from phishtree.phishing.urls.learning.lessons import Lessons, prepare
+from phishtree.phishing.urls.signals import SIGNAL_NAMES
+from phishtree.table.typed import Column, Table, Target
+
+COLUMNS = tuple(map(Column, SIGNAL_NAMES))
+CLASSES = np.array(["legitimate", "phishing"])
+SETTINGS = Settings(
+    algorithm="boosted",
+    n_estimators=200,
+    learning_rate=0.1,
+    max_depth=6,
+    l2_regularization=10.0,
+    max_features=0.25,
+    early_stopping=False,
+)
+ROWS_A_LEAF = 50
+HELD_OUT_FOLD = 0
+# The shares of legitimate links on unknown sites that may be called phishing, and at least suspicious.
+FALSE_PHISHING = 0.005
+FALSE_SUSPICIOUS = 0.08
+
+
+class Trial(NamedTuple):
+    """How the detector did on the held-out sites, which also set its thresholds."""
+
+    n_phishing: int
+    n_legitimate: int
+    caught: float
+    false_alarms: float
+
+
+def learn_detector(
+    links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int = 0
+) -> tuple[Detector, Trial]:
+    """`links` are as `read_link` gives them; `source` numbers the lists that they came from."""
+    lexicon, memory, lessons = prepare(links, phishing, source, seed)
+    table = Table(COLUMNS, lessons.signals)
+    target = Target("label", lessons.phishing.astype(np.int32), CLASSES)
+    grown = lessons.fold != HELD_OUT_FOLD
+    leaf = int(np.clip(grown.sum() // 200, 2, ROWS_A_LEAF))
+    settings = replace(SETTINGS, min_samples_leaf=leaf, random_state=seed)
+    model = train(table.take(grown), target.take(grown), settings, lessons.weights[grown])
+
+    held = ~grown & lessons.collected
+    scores = model.scores(table.take(held))[:, 0]
+    scale = _fit_scale(scores, lessons, held)
+    flagged, truth = scale.probabilities(scores) >= scale.phishing, lessons.phishing[held]
+    trial = Trial(int(truth.sum()), int((~truth).sum()), flagged[truth].mean(), flagged[~truth].mean())
+    return Detector(lexicon, memory, model, scale), trial
+
+
+def _fit_scale(scores: np.ndarray, lessons: Lessons, held: np.ndarray) -> Scale:
+    phishing, weights = lessons.phishing[held], lessons.weights[held]
+    scale = Scale(*_platt(scores, phishing, weights), 0.5, 0.5)
+    unknown = ~phishing & (lessons.signals[held, SIGNAL_NAMES.index("known_site")] == 0)
+    honest = unknown if unknown.any() else ~phishing
+    shares = [1 - FALSE_SUSPICIOUS, 1 - FALSE_PHISHING]
+    cuts = np.quantile(
+        scale.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf"
+    )
+    # A few easy links could put the cuts anywhere, so the words keep their plain sense: low-risk is less
+    # likely than not, and phishing more.
+    suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (0.2, 0.6), (0.5, 0.99)).round(DECIMALS).tolist()
+    return scale._replace(suspicious=suspicious, phishing=flagged)
+
+
+def _platt(scores: np.ndarray, phishing: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The slope and intercept of a logistic regression on the scores, at even odds.
+
+    It is drawn towards leaving them as they are, which decides when the links are few or easily parted.
+    """
+    weights = weights * len(weights) / 2 / np.bincount(phishing, weights)[phishing.astype(np.intp)]
+    inputs, unchanged = np.column_stack([scores, np.ones(len(scores))]), np.array([1.0, 0.0])
+    line, pull = unchanged.copy(), 10.0
+    for _ in range(25):  # Newton's method
+        chances = 0.5 + 0.5 * np.tanh(0.5 * inputs @ line)
+        gradient = inputs.T @ (weights * (chances - phishing)) + pull * (line - unchanged)
+        curvature = inputs.T * (weights * chances * (1 - chances)) @ inputs + pull * np.eye(2)
+        line -= np.linalg.solve(curvature, gradient).clip(-0.25, 0.25)
+    return max(round(float(line[0]), 6), 0.05), round(float(line[1]), 6)

@@ -1,0 +1,128 @@
+"""The lists in lists/, turned into the tables that kernels read. A detector keeps its own copy."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import can_ada
+
+from phishtree.phishing.urls import anatomy, words
+from phishtree.phishing.urls.lookup import Lookup, lookup_of_texts
+
+LISTS = Path(__file__).with_name("lists")
+# Suffixes that a registry opens only to governments, armed forces, schools and universities.
+_RESTRICTED = re.compile(
+    r"gov|edu|mil|int|bank|(?:.+\.)?(?:gov|gob|gouv|govt|gub|gv|go|edu|ac|mil|k12|sch|lg|ed|jus|nhs|police|gc)"
+    r"\.(?:[a-z]{2}\.us|[a-z]{2})"
+)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    hosts: Lookup
+    words: Lookup
+    lookalikes: Lookup
+    brands: tuple[str, ...]
+
+
+def read_list(name: str) -> list[list[str]]:
+    """The words on each line of a list, comments left out."""
+    lines = (LISTS / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line.split() for line in lines if line and not line.startswith("#")]
+
+
+def read_entries(name: str) -> list[str]:
+    return [entry for line in read_list(name) for entry in line]
+
+
+def brand_domains() -> dict[str, list[str]]:
+    """Each brand name, with its closing "!" if it has one, and the brand's own domains."""
+    return {
+        name: [entry for entry in line if "." in entry]
+        for line in read_list("brands")
+        for name in line
+        if "." not in name
+    }
+
+
+def build_lexicon(ordinary: Iterable[str] = ()) -> Lexicon:
+    """`ordinary` words, such as "finance", never count as a misspelt brand, such as "binance"."""
+    brands = list(brand_domains())
+    return Lexicon(
+        hosts=lookup_of_texts(_host_flags()),
+        words=lookup_of_texts(_word_values(brands)),
+        lookalikes=lookup_of_texts(_lookalike_values(brands, ordinary)),
+        brands=tuple(brand.rstrip("!") for brand in brands),
+    )
+
+
+def _host_flags() -> dict[str, int]:
+    rules = [*_suffix_rules()]
+    rules += [(name, anatomy.PLATFORM) for name in read_entries("platforms")]
+    rules += [(name, anatomy.SHORTENS) for name in read_entries("shorteners")]
+    rules += [(name, anatomy.OFFICIAL) for name in read_entries("brands") if "." in name]
+    for line in read_list("user-content"):
+        rules += _user_content_rules(line)
+    flags: dict[str, int] = defaultdict(int)
+    for name, flag in rules:
+        host, slash, folder = name.partition("/")
+        flags[host[::-1] + slash + folder] |= flag
+    return flags
+
+
+def _suffix_rules() -> Iterator[tuple[str, int]]:
+    text = (LISTS / "public_suffix_list.dat").read_text(encoding="utf-8")
+    for section, flag in zip(text.split("===BEGIN PRIVATE DOMAINS==="), (0, anatomy.PRIVATE), strict=True):
+        for sign, rule in re.findall(r"^(!|\*\.)?([^/\s]+)$", section, re.MULTILINE):
+            name = can_ada.idna_encode(rule).decode()
+            kind = {"": anatomy.PUBLIC, "*.": anatomy.WILDCARD, "!": anatomy.EXCEPTION}[sign]
+            restricted = _RESTRICTED.fullmatch(name) and (not flag or name.endswith(".gov.uk"))
+            yield name, kind | flag | (anatomy.RESTRICTED if restricted else 0)
+
+
+def _user_content_rules(line: list[str]) -> Iterator[tuple[str, int]]:
+    for entry in line:
+        if entry.startswith("/"):
+            yield line[0].rstrip(":") + entry, anatomy.SHARED
+        elif entry.startswith("!"):
+            yield line[0] + entry[1:], anatomy.OWN_PAGE
+        elif not entry.endswith(":"):
+            yield entry, anatomy.SHARED
+
+
+def _word_values(brands: list[str]) -> dict[str, int]:
+    kinds = {
+        words.LURE: read_entries("lures"),
+        words.FOLDER: read_entries("system-folders"),
+        words.SUFFIX_WORD: ["com!", "gov!", "gouv!", "co.uk!", "co.jp!", "co-jp!", "ne.jp!"],
+        words.SCRIPT: ["php"],
+        words.LINK_WORD: ["http:", "https:", "http%3a", "https%3a"],
+        words.BRAND: brands,
+    }
+    values = {
+        word.rstrip("!"): kind | (words.ALONE if word.endswith("!") else 0)
+        for kind, listed in kinds.items()
+        for word in listed
+    }
+    return {word[:end]: words.PREFIX for word in values for end in range(3, len(word))} | values
+
+
+def _lookalike_values(brands: list[str], ordinary: Iterable[str]) -> dict[str, int]:
+    slips, same = {}, {}
+    for number, brand in enumerate(brands, 1):
+        seen, value = _outline(brand.rstrip("!")), number << words.NUMBER_SHIFT
+        if len(seen) >= words.MIN_TYPO_LENGTH and not brand.endswith("!"):
+            same[seen] = value | words.SAME
+            slips |= {seen[:cut] + seen[cut + 1 :]: value | words.ONE_SHORT for cut in range(1, len(seen))}
+        else:
+            same[seen] = value | words.SAME_IF_ALONE
+    harmless = dict.fromkeys(map(_outline, ordinary), words.ORDINARY)
+    prose = " ".join(word for word in harmless if not any(seen in word for seen in same if len(seen) > 5))
+    return {slip: value for slip, value in slips.items() if slip not in prose} | harmless | same
+
+
+def _outline(word: str) -> str:
+    out = bytearray(len(word))
+    return out[: words.outline.plain(word.encode(), 0, len(word), out)].decode()

@@ -1,0 +1,195 @@
+"""Links from a file: a plain list, one link a line, or any table with a column of them."""
+
+import gzip
+import io
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+import polars as pl
+
+from phishtree.phishing.urls.detector import read_links
+from phishtree.runtime.errors import InputError
+from phishtree.table.files.opening import Source, read_batches
+from phishtree.table.files.options import ReadOptions
+from phishtree.table.files.rows import BATCH_CHARACTERS
+from phishtree.table.files.text import TextFile
+from phishtree.table.matching import find_names, listed
+
+SAMPLE = 200
+LIST_COLUMN = "url"
+# Names that a column of links goes by, the surest first.
+_NAMES = [
+    re.compile(rf"\W*(?:{pattern})\W*", re.IGNORECASE)
+    for pattern in (
+        "urls?|uris?|links?",
+        r"(?:[^\W_]+[ _-]?)?(?:urls?|links?)|href|web ?sites?|网址|链接",
+        "domains?|sites?|hosts?|hostnames?|address|indicator|iocs?",
+    )
+]
+_SEPARATOR = re.compile("[,;\t|]")
+_LABELLED = re.compile(r'[,;\t|] ?"?(?:phish\w*|legit\w*|benign|malicious|good|bad|-?[01])"?$', re.IGNORECASE)
+_BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Links(NamedTuple):
+    """At least one frame of text, and which of their columns holds the links."""
+
+    frames: Iterator[pl.DataFrame]
+    column: str
+
+
+@contextmanager
+def open_links(
+    source: Source, column: str | None = None, options: ReadOptions | None = None, name: str = ""
+) -> Iterator[Links]:
+    """Open a path, "-" for standard input, or a file's bytes. A bad row never stops the reading."""
+    name = name or (
+        "the data" if isinstance(source, bytes) else "standard input" if source == "-" else str(source)
+    )
+    options = replace(options or ReadOptions(), lenient=True)
+    with ExitStack() as stack:
+        source = _rereadable(source, stack)
+        try:
+            links = _open(source, column, options, name, stack)
+            yield Links(stack.enter_context(closing(links.frames)), links.column)  # type: ignore[type-var]
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{name} is cut short or damaged: {error}") from None
+
+
+def links_of(urls: Sequence[str]) -> Links:
+    texts = [url.encode(errors="replace").decode() for url in urls]
+    return Links(iter([pl.DataFrame({LIST_COLUMN: texts}, {LIST_COLUMN: pl.String})]), LIST_COLUMN)
+
+
+def _open(source: Source, column: str | None, options: ReadOptions, name: str, stack: ExitStack) -> Links:
+    stream = _unpacked(source, name, stack)
+    if not stream.read(4).startswith(_BINARY_TABLES):
+        text = TextFile(stream, name, options)
+        with text.reading(options.skip or 0) as reader:
+            lines = reader.read(1 << 18).split("\n")[:SAMPLE]
+        preamble = list(takewhile(lambda line: not _has_link(line), lines))
+        if not (options.separator or _is_table(lines, preamble)):
+            at, header = _list_header(preamble, column) if options.header is not False else (0, "")
+            if column and not header:
+                raise InputError(f"{name} is a plain list, with no column named {column!r}")
+            return Links(_list_frames(text, (options.skip or 0) + at, header), header or LIST_COLUMN)
+        if options.header is None:
+            options = replace(options, header=any(_SEPARATOR.search(line) for line in preamble))
+    with closing(read_batches(source, options, name)) as frames:  # type: ignore[type-var]
+        sample = next(frames).head(SAMPLE)
+    chosen = (
+        sample.columns[find_names([column], sample.columns, name)[0]]
+        if column
+        else _link_column(sample, name)
+    )
+    return Links(read_batches(source, options, name), chosen)
+
+
+def _rereadable(source: Source, stack: ExitStack) -> Source:
+    """A pipe is copied to a file, since its start must be read twice."""
+    if isinstance(source, bytes) or (
+        source != "-" and not (Path(source).is_fifo() or Path(source).is_char_device())
+    ):
+        return source
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "links")
+    with copy.open("wb") as out:
+        shutil.copyfileobj(
+            sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb")), out
+        )
+    return copy
+
+
+def _unpacked(source: Source, name: str, stack: ExitStack) -> IO[bytes]:
+    try:
+        stream = (
+            io.BytesIO(source) if isinstance(source, bytes) else stack.enter_context(Path(source).open("rb"))
+        )
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    packed = stream.read(2) == b"\x1f\x8b"
+    stream.seek(0)
+    return cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+
+
+def _is_table(lines: list[str], preamble: list[str]) -> bool:
+    """Links may hold commas and semicolons, so it takes more than those to make a table."""
+    headers = [cells for line in preamble if len(cells := _SEPARATOR.split(line)) > 1]
+    if any(_name_rank(cell) < len(_NAMES) for cells in headers for cell in cells):
+        return True
+    rows = [line for line in lines[len(preamble) :] if line.strip(" ,;\t|")]
+    cut = [line for line in rows if _SEPARATOR.search(line.strip())]
+    if 10 * len(cut) < 9 * len(rows) or not rows:
+        return False
+    not_one_link = len(read_links(cut)[1]) + sum("\t" in line.strip() for line in cut)
+    return (
+        bool(headers) or 3 * not_one_link > len(cut) > 1 or (len(cut) > 1 and all(map(_LABELLED.search, cut)))
+    )
+
+
+def _has_link(line: str) -> bool:
+    return _link_share([line, *_SEPARATOR.split(line)]) > 0
+
+
+def _link_share(cells: Sequence[str | None]) -> float:
+    """The share of filled cells that are links. A version number or an e-mail address alone is not one."""
+    filled = [cell.strip() for cell in cells if cell and cell.strip()]
+    likely = [cell for cell in filled if not re.fullmatch(r"[\d.]{1,6}|[^/@]+@[^/@]+", cell)]
+    return len(read_links(likely)[0]) / max(len(filled), 1)
+
+
+def _name_rank(name: str) -> int:
+    return next((rank for rank, names in enumerate(_NAMES) if names.fullmatch(name)), len(_NAMES))
+
+
+def _link_column(sample: pl.DataFrame, name: str) -> str:
+    """Names decide among the columns that hold links. A tie is refused, since the wrong one would look fine."""
+    merit = {}
+    for column in sample:
+        share, rank = _link_share(column.to_list()), _name_rank(column.name)
+        if share >= 0.5 or rank == 0 or (rank < len(_NAMES) and (share or sample.is_empty())):
+            merit[column.name] = (share > 0, -rank, bool(column.str.contains("/", literal=True).any()))
+    best = [column for column in merit if merit[column] == max(merit.values())]
+    if not best:
+        raise InputError(
+            f"{name} has no column of links among {listed(sample.columns)}; name one with --column"
+        )
+    if len(best) > 1:
+        raise InputError(f"{name} has links in {listed(best)}; choose one with --column")
+    return best[0]
+
+
+def _list_header(preamble: list[str], column: str | None) -> tuple[int, str]:
+    """How many lines come before the links, and the header, if one of the first lines is one."""
+    for number, line in enumerate(preamble[:10], 1):
+        header = line.strip(' \t"')
+        is_name = header[:1].isalpha() and " " not in header and _name_rank(header) < len(_NAMES)
+        if header.casefold() == column.casefold() if column else is_name:
+            return number, header
+    return 0, ""
+
+
+def _list_frames(text: TextFile, skip: int, header: str) -> Iterator[pl.DataFrame]:
+    """Every line is a row, blank or not. Of a line that is millions of characters long, only the start is kept."""
+
+    def frame(lines: list[str]) -> pl.DataFrame:
+        links = pl.Series(header or LIST_COLUMN, lines, pl.String)
+        if header:  # A table of one column quotes its cells as any CSV file does.
+            unquoted = links.str.extract(r'^"(.*)"$').str.replace_all('""', '"', literal=True)
+            links = unquoted.fill_null(links)
+        return links.to_frame()
+
+    with text.reading(skip) as reader:
+        rest = ""
+        while block := reader.read(BATCH_CHARACTERS):
+            *lines, rest = (rest[:BATCH_CHARACTERS] + block).split("\n")
+            yield frame(lines)
+        yield frame([rest] if rest else [])
