@@ -114,7 +114,7 @@ class Nodes:
     def _check_values(self, model: Model) -> None:
         value = self.value.reshape(len(self.column), -1)
         self._each(np.isfinite(self.score) & np.isfinite(self.gain), "has a score that is not a number")
-        self._each(np.isfinite(abs(value).max(axis=1)), "has a value that is not a number")
+        self._each(np.isfinite(value).all(axis=1), "has a value that is not a number")
         if _holds_shares(model):
             self._each(((value >= 0) & (value < 1 + ROUNDING)).all(axis=1), "has a share outside 0 to 1")
             self._each(abs(value.sum(axis=1) - 1) < ROUNDING, "has class shares that do not add up to 1")
@@ -124,10 +124,10 @@ class Nodes:
     def _root_of_each(self) -> np.ndarray:
         return np.repeat(np.cumsum(self.tree_sizes) - self.tree_sizes, self.tree_sizes)
 
-    def _each(self, holds: np.ndarray, problem: str, nodes: np.ndarray | None = None) -> None:
+    def _each(self, holds: np.ndarray | np.bool_, problem: str, nodes: np.ndarray | None = None) -> None:
         """`holds` has one entry a node, or else `nodes` says which node each entry is about."""
         if not holds.all():
-            node = holds.argmin() if nodes is None else nodes[holds.argmin()]
+            node = np.argmin(holds) if nodes is None else nodes[np.argmin(holds)]
             tree = np.searchsorted(np.cumsum(self.tree_sizes), node, side="right")
             raise InputError(f"node {node - self._root_of_each()[node]} of tree {tree} {problem}")
 
