@@ -15,7 +15,9 @@ from phishtree.runtime.output import printable
 from phishtree.runtime.progress import log_progress
 
 # Each is a function in a module of the same name. Such a module imports heavy libraries only inside it.
-COMMANDS: list[str] = []
+COMMANDS: list[str] = [
+    "check",
+]
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 
