@@ -42,12 +42,11 @@ def test_an_unknown_suffix(tmp_path):
 
 
 def test_a_node_shows_its_id_test_score_and_counts():
-    svg = to_svg(stump())
-    assert texts(svg, "node")[:2] == [
+    assert texts(to_svg(stump()), "node") == [
         ["#0 · 6 rows", "size", "gain 0.25", "[3 | 3]"],
-        ["#1 · 4 rows", "no", "[3 | 1]"],
+        ["≤ 0.30000000000000004", "or missing", "#1 · 4 rows", "no", "[3 | 1]"],
+        ["> 0.30000000000000004", "#2 · 2 rows", "yes", "[0 | 2]"],
     ]
-    assert texts(svg, "edge") == [["≤ 0.30000000000000004", "or missing"], ["> 0.30000000000000004"]]
 
 
 @pytest.mark.parametrize("name", [*HOSTILE, "\\G\\l", "&nbsp;&#x41;", "<b>x</b>", "-->", "\ufffe", "a" * 100])

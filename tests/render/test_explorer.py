@@ -73,7 +73,7 @@ def test_pan_and_zoom(page, show):
         f"document.querySelector('.pt-card').getBoundingClientRect().x > {before['x'] + 49}"
     )
     page.mouse.wheel(0, 200)
-    page.wait_for_function("document.querySelector('.pt-card').getBoundingClientRect().width < 180")
+    page.wait_for_function("document.querySelector('.pt-card').getBoundingClientRect().width < 190")
 
 
 def test_search_unfolds_the_way_to_each_match(page, show):
@@ -178,4 +178,4 @@ def test_mounting_under_a_strict_security_policy(page, tmp_path):
     )
     page.goto((tmp_path / "page.html").as_uri())
     expect(page.get_by_role("treeitem")).to_have_count(7)
-    expect(card(page, 0)).to_have_css("width", "196px")
+    expect(card(page, 0)).to_have_css("width", "216px")

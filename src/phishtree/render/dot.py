@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from phishtree.render import palette, wording
 from phishtree.render.outline import Outline
@@ -10,17 +10,17 @@ from phishtree.runtime.output import printable
 from phishtree.tree.conditions import Condition
 from phishtree.tree.view import Node, TreeView
 
-GREY = "#4a4f57"
+GREY = "#3a3f47"
 LINE_CHARACTERS = 24
 MOST_CLASSES = 4
 LEGEND_COLUMNS = 6
 LEGEND_CLASSES = 36
 
+FONT = "Helvetica,Arial,Liberation Sans,sans-serif"
 _PREAMBLE = f"""digraph tree {{
-  graph [fontname="Helvetica", fontsize=10, ordering=out, nodesep=0.16, ranksep=0.28, pad=0.2, labelloc=b];
-  node [fontname="Helvetica", fontsize=11, shape=box, style=filled, color="{GREY}", penwidth=0.8,
-        margin="0.08,0.04"];
-  edge [fontname="Helvetica", fontsize=10, color="#8a9099", arrowsize=0.55];"""
+  graph [fontname="{FONT}", fontsize=10, ordering=out, splines=line, nodesep=0.14, ranksep=0.4, pad=0.2];
+  node [fontname="{FONT}", fontsize=11, shape=plain];
+  edge [color="#8a9099", arrowhead=none, tailport=s, headport=n];"""
 
 
 def to_dot(view: TreeView, shown: Outline) -> str:
@@ -28,17 +28,18 @@ def to_dot(view: TreeView, shown: Outline) -> str:
     lines = [_PREAMBLE, f"  label=<{_caption(view, shown)}>;"]
     for node in shown.nodes:
         fill = palette.tint(*palette.shade(view, node, extremes))
-        style = "filled,dashed" if node.id in folded else "filled" if node.split else "filled,rounded"
-        label = _table(_node_lines(view, node, node.id in folded))
-        lines.append(f'  {node.id} [label=<{label}>, fillcolor="{fill}", style="{style}"];')
-        if node.condition:
+        style = "dashed" if node.id in folded else "solid" if node.split else "rounded"
+        box = _box(_node_lines(view, node, node.id in folded), style, fill)
+        # Graphviz sets an edge's label between two edges, so the condition stands on top of its node instead.
+        branch = _branch_lines(node.condition) if node.condition else ()
+        lines.append(f"  {node.id} [label=<{_stack([*branch, box])}>];")
+        if node.parent is not None:
             width = 0.6 + 2.4 * min(node.weight / view.root.weight, 1)
-            label = _table(_branch_lines(node.condition))
-            lines.append(f"  {node.parent} -> {node.id} [label=<{label}>, penwidth={width:.2f}];")
+            lines.append(f"  {node.parent} -> {node.id} [penwidth={width:.2f}];")
     for parent, rest in shown.left_out.items():
         rows = wording.counted(sum(node.weight for node in rest), "row")
-        label = _table(iter([_text(f"… {len(rest):,} more branches"), _small(rows)]))
-        lines.append(f'  rest{parent} [label=<{label}>, style="dashed"];\n  {parent} -> rest{parent};')
+        box = _box([_text(f"… {len(rest):,} more branches"), _small(rows)], "dashed", "white")
+        lines.append(f"  rest{parent} [label=<{box}>];\n  {parent} -> rest{parent};")
     return "\n".join([*lines, "}\n"])
 
 
@@ -74,11 +75,11 @@ def _counts(view: TreeView, node: Node) -> str:
 
 def _branch_lines(condition: Condition) -> Iterator[str]:
     text = condition.comparison(wording.MOST_CATEGORIES)
-    yield _text(f"≤{text[2:]}" if text.startswith("<=") else text.removeprefix("= "), width=28, lines=12)
+    label = _text(f"≤{text[2:]}" if text.startswith("<=") else text.removeprefix("= "), lines=12)
+    gaps = "<br/>" if len(text) > LINE_CHARACTERS - 8 else " "
+    yield label + gaps + _small("or missing") if condition.or_missing else label
     if meaning := condition.meaning():
         yield _small(meaning)
-    if condition.or_missing:
-        yield _small("or missing")
 
 
 def _caption(view: TreeView, shown: Outline) -> str:
@@ -93,19 +94,20 @@ def _caption(view: TreeView, shown: Outline) -> str:
     rows = "".join(
         f"<tr>{''.join(keys[at : at + LEGEND_COLUMNS])}</tr>" for at in range(0, len(keys), LEGEND_COLUMNS)
     )
-    legend = f'<table border="0" cellspacing="3" cellpadding="4">{rows}</table>'
-    cells = [" ", legend] if keys else [" "]
-    cells.append(_font(_text(". ".join(notes) + ".", width=90), 10, GREY))
+    legend = [f'<table border="0" cellspacing="3" cellpadding="4">{rows}</table>'] if keys else []
+    return _stack([" ", *legend, _font(_text(". ".join(notes) + ".", width=90), 10, GREY)])
+
+
+def _box(lines: Iterable[str], style: str, fill: str) -> str:
+    frame = f'style="{style}" color="{GREY}" bgcolor="{fill}" cellborder="0" cellspacing="0" cellpadding="4"'
+    return f"<table {frame}><tr><td>{_stack(lines)}</td></tr></table>"
+
+
+def _stack(lines: Iterable[str]) -> str:
     rows = "".join(
-        f'<tr><td><table border="0" cellpadding="0"><tr><td>{cell}</td></tr></table></td></tr>'
-        for cell in cells
+        f'<tr><td cellpadding="{int(not line.startswith("<table"))}">{line}</td></tr>' for line in lines
     )
-    return f'<table border="0" cellspacing="0" cellpadding="0">{rows}</table>'
-
-
-def _table(lines: Iterator[str]) -> str:
-    rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines)
-    return f'<table border="0" cellspacing="0" cellpadding="1">{rows}</table>'
+    return f'<table border="0" cellspacing="0">{rows}</table>'
 
 
 def _small(text: str) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 
 import pygraphviz
 
+from phishtree.render.dot import FONT
 from phishtree.runtime.errors import InputError
 
 PNG_DPI = 192
@@ -60,6 +61,6 @@ def _require_fonts(text: str, form: str) -> None:
 def _widths(letters: list[str]) -> list[str]:
     graph = pygraphviz.AGraph()
     for index, letter in enumerate(letters):
-        graph.add_node(index, label=letter * 3, shape="plain", fontname="Helvetica", fontsize=300)
+        graph.add_node(index, label=letter * 3, shape="plain", fontname=FONT, fontsize=300)
     graph.layout("osage")
     return [node.attr["width"] for node in graph.nodes()]

@@ -1,17 +1,19 @@
 // One node as a card: the branch that leads to it, its test or answer, and its mix of classes.
 
-const CARD = { width: 196, height: 66, column: 252, row: 78 };
+const CARD = { width: 216, height: 66, column: 268, row: 78 };
 
 function card(tree, node, isOpen, toggle) {
   const { branch, meaning, answer, weight, value, colour, strength } = tree.nodes;
   const column = tree.tested(node);
-  const condition = [branch[node].replace(/^<=/, "≤"), meaning[node]].filter(Boolean).join(" · ") || "all rows";
+  const condition =
+    [branch[node].replace(/^<=/, "≤"), meaning[node]].filter(Boolean).join(" · ") || "all rows";
+  const asked = tree.tested(tree.parent[node])?.name ?? "";
   const heading = column ? column.name : answer[node];
   const rows = weight[node] ? counted(weight[node], "row") : "no rows";
   const attributes = {
     role: "treeitem",
-    title: `${condition}\n${heading}`,
-    "aria-label": `${condition}: ${column ? "tests " : ""}${heading}, ${rows}`,
+    title: `${asked} ${condition}\n${heading}`,
+    "aria-label": `${asked} ${condition}: ${column ? "tests " : ""}${heading}, ${rows}`,
     "aria-level": tree.depth[node] + 1,
     "data-node": node,
     "--pt-colour": colour[node],
@@ -21,7 +23,12 @@ function card(tree, node, isOpen, toggle) {
   return element(
     column ? "div.pt-card" : "div.pt-card.pt-leaf",
     attributes,
-    element("div.pt-condition", {}, condition),
+    element(
+      "div.pt-condition",
+      {},
+      asked && element("span.pt-source", {}, asked),
+      element("span", {}, condition),
+    ),
     element("div.pt-heading", {}, heading),
     element("div.pt-foot", {}, weight[node] > 0 && classBar(tree, value[node]), element("span", {}, rows)),
     column && foldButton(tree.below[node], isOpen, toggle),
@@ -36,7 +43,8 @@ function foldButton(below, isOpen, onclick) {
 }
 
 function classBar(tree, shares) {
-  const part = (colour, at) => shares[at] > 0.002 && element("i", { "--pt-colour": colour, "--pt-share": shares[at] });
+  const part = (colour, at) =>
+    shares[at] > 0.002 && element("i", { "--pt-colour": colour, "--pt-share": shares[at] });
   return tree.labels.length > 0 && element("span.pt-bar", {}, tree.colours.map(part));
 }
 

@@ -10,7 +10,11 @@ function nodeDetails(tree, node, reveal) {
     element("p.pt-kicker", {}, `${column ? "Test" : "Leaf"} · node ${node} · depth ${tree.depth[node]}`),
     element("p.pt-subject", {}, !column && swatch(colour[node]), column ? column.name : answer[node]),
     column?.description && element("p", {}, column.description),
-    element("p.pt-quiet", {}, weight[node] ? share : "No training row came here, so it answers as its parent would."),
+    element(
+      "p.pt-quiet",
+      {},
+      weight[node] ? share : "No training row came here, so it answers as its parent would.",
+    ),
     column && element("p.pt-quiet", {}, `${tree.score_name} ${figure(score[node])}`),
     column && !tree.labels.length && element("p.pt-quiet", {}, `value ${answer[node]}`),
     weight[node] > 0 && classTable(tree, value[node], weight[node]),
@@ -46,6 +50,8 @@ function ruleList(tree, node, reveal) {
       meaning[step] && element("small", {}, meaning[step]),
     );
   if (node === 0) return element("p.pt-quiet", {}, "Every row starts here.");
-  const outcome = tree.tested(node) ? `${tree.labels.length ? "mostly" : "about"} ${answer[node]}` : answer[node];
+  const outcome = tree.tested(node)
+    ? `${tree.labels.length ? "mostly" : "about"} ${answer[node]}`
+    : answer[node];
   return element("ol.pt-rule", {}, tree.rule(node).map(condition), line("then", outcome));
 }

@@ -63,7 +63,10 @@ class Explorer {
     const { tree, stage } = this;
     const count = element("output.pt-count");
     const names = element("datalist", { id: uniqueId() });
-    fill(names, [...this.sample.inputs.keys()].map((at) => element("option", { value: tree.columns[at].name })));
+    fill(
+      names,
+      [...this.sample.inputs.keys()].map((at) => element("option", { value: tree.columns[at].name })),
+    );
     let at = 0;
     const go = (step) => {
       const found = [...stage.matches];
@@ -119,7 +122,9 @@ class Explorer {
 }
 
 function tabs(pages) {
-  const panels = Object.values(pages).map((page) => element("div.pt-page", { role: "tabpanel", id: uniqueId() }, page));
+  const panels = Object.values(pages).map((page) =>
+    element("div.pt-page", { role: "tabpanel", id: uniqueId() }, page),
+  );
   const show = (chosen) => {
     panels.forEach((panel, at) => (panel.hidden = at !== chosen));
     handles.forEach((handle, at) => handle.setAttribute("aria-selected", at === chosen));

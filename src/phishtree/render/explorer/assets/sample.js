@@ -13,8 +13,18 @@ class SampleForm {
       return element("label.pt-field", {}, caption, description && element("small", {}, description), input);
     };
     const onsubmit = (event) => event.preventDefault();
-    this.root = element("form", { oninput: () => this.trace(), onsubmit, novalidate: "", autocomplete: "off" });
-    fill(this.root, this.result, [...this.inputs].map(field), button("Clear", () => this.clear()));
+    this.root = element("form", {
+      oninput: () => this.trace(),
+      onsubmit,
+      novalidate: "",
+      autocomplete: "off",
+    });
+    fill(
+      this.root,
+      this.result,
+      [...this.inputs].map(field),
+      button("Clear", () => this.clear()),
+    );
     this.prompt();
   }
 
@@ -55,8 +65,10 @@ class SampleForm {
 function sampleInput({ name, kind, categories, meanings }) {
   const named = { "aria-label": name };
   if (kind === "date") return element("input", { type: "datetime-local", step: 1, ...named });
-  if (kind === "numeric") return element("input", { type: "number", step: "any", placeholder: "missing", ...named });
-  const option = (text, value) => element("option", { value }, meanings[value] ? `${text} · ${meanings[value]}` : text);
+  if (kind === "numeric")
+    return element("input", { type: "number", step: "any", placeholder: "missing", ...named });
+  const option = (text, value) =>
+    element("option", { value }, meanings[value] ? `${text} · ${meanings[value]}` : text);
   return element("select", named, element("option", { value: "" }, "(missing)"), categories.map(option));
 }
 
@@ -70,6 +82,7 @@ function sampleAnswer(tree, { scores, winner, leaves }, lacking) {
     element("p.pt-kicker", {}, source),
     element("p.pt-subject.pt-prediction", {}, answer),
     tree.labels.length > 0 && element("p.pt-probability", {}, `probability ${percent(scores[winner])}`),
-    lacking.length > 0 && element("p.pt-quiet", {}, `Missing on the way: ${names.join(", ")}${more}${mixed}.`),
+    lacking.length > 0 &&
+      element("p.pt-quiet", {}, `Missing on the way: ${names.join(", ")}${more}${mixed}.`),
   ];
 }

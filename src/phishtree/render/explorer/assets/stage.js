@@ -23,6 +23,7 @@ class Stage {
     fill(this.root, this.canvas, this.layer);
     this.zoom = d3.zoom().scaleExtent([1e-4, 2.5]).clickDistance(4);
     this.zoom.filter((event) => (event.type === "wheel" ? this.ownsWheel(event) : !event.button));
+    this.zoom.constrain((view) => this.constrain(view));
     this.zoom.on("zoom", ({ transform }) => {
       this.view = transform;
       this.repaint();
@@ -35,20 +36,49 @@ class Stage {
   /** In a page that scrolls, the wheel is the page's until the reader turns to the tree. */
   ownsWheel(event) {
     const page = document.documentElement;
-    const isWholePage = page.scrollHeight <= page.clientHeight && this.root.clientHeight > page.clientHeight * 0.8;
+    const isWholePage =
+      page.scrollHeight <= page.clientHeight && this.root.clientHeight > page.clientHeight * 0.8;
     return event.ctrlKey || isWholePage || document.activeElement === this.root;
+  }
+
+  /** Zoomed far out, a tall tree would be a sliver. Its width stops shrinking at this scale. */
+  get narrowest() {
+    return Math.min(READABLE_SCALE, (this.root.clientWidth - 2 * MARGIN) / this.width);
+  }
+
+  constrain(view) {
+    if (view.k >= this.narrowest) return view;
+    return d3.zoomIdentity
+      .translate((this.root.clientWidth - this.narrowest * this.width) / 2, view.y)
+      .scale(view.k);
+  }
+
+  /** A function from a node to its box on the screen. */
+  projection() {
+    const { view, places } = this;
+    const across = Math.max(view.k, this.narrowest);
+    const [width, height] = [CARD.width * across, CARD.height * view.k];
+    return (node) => {
+      const { x, y } = places.get(node);
+      return { x: view.x + x * across, y: view.y + y * view.k, width, height };
+    };
   }
 
   /** Lay out the unfolded nodes left to right, keeping `anchor` where it is on the screen. */
   layOut(anchor) {
     const before = this.places.get(anchor);
     const top = d3.hierarchy(0, (node) => (this.open.has(node) ? this.tree.children(node) : null));
-    d3.tree().nodeSize([CARD.row, CARD.column]).separation((a, b) => (a.parent === b.parent ? 1 : 1.2))(top);
+    d3
+      .tree()
+      .nodeSize([CARD.row, CARD.column])
+      .separation((a, b) => (a.parent === b.parent ? 1 : 1.2))(top);
     this.places = new Map(top.descendants().map(({ data, x, y }) => [data, { x: y, y: x }]));
+    this.width = top.height * CARD.column + CARD.width;
     this.layer.replaceChildren();
     this.cards.clear();
     if (before) this.zoom.translateBy(this.handle, 0, before.y - this.places.get(anchor).y);
-    if (!this.places.has(this.selected)) this.select(this.tree.path(this.selected).findLast((n) => this.places.has(n)));
+    if (!this.places.has(this.selected))
+      this.select(this.tree.path(this.selected).findLast((n) => this.places.has(n)));
     this.repaint();
   }
 
@@ -84,7 +114,10 @@ class Stage {
     if (this.view.k < READABLE_SCALE) return this.centre(node, 0.8);
     const { x, y } = this.places.get(node);
     const [left, top] = this.view.invert([MARGIN, MARGIN]);
-    const [right, bottom] = this.view.invert([this.root.clientWidth - MARGIN, this.root.clientHeight - MARGIN]);
+    const [right, bottom] = this.view.invert([
+      this.root.clientWidth - MARGIN,
+      this.root.clientHeight - MARGIN,
+    ]);
     const across = Math.max(left - x, Math.min(0, right - x - CARD.width - beyond));
     this.zoom.translateBy(this.handle, across, Math.max(top - y, Math.min(0, bottom - y - CARD.height)));
   }
@@ -102,9 +135,17 @@ class Stage {
     this.isPlaced = true;
     let [right, top, bottom] = [0, Infinity, -Infinity];
     for (const { x, y } of nodes.map((node) => this.places.get(node))) {
-      [right, top, bottom] = [Math.max(right, x + CARD.width), Math.min(top, y), Math.max(bottom, y + CARD.height)];
+      [right, top, bottom] = [
+        Math.max(right, x + CARD.width),
+        Math.min(top, y),
+        Math.max(bottom, y + CARD.height),
+      ];
     }
-    const scale = Math.min(1, (clientWidth - 2 * MARGIN) / right, (clientHeight - 2 * MARGIN) / (bottom - top));
+    const scale = Math.min(
+      1,
+      (clientWidth - 2 * MARGIN) / right,
+      (clientHeight - 2 * MARGIN) / (bottom - top),
+    );
     this.zoom.scaleTo(this.handle, Math.max(scale, smallest));
     this.zoom.translateTo(this.handle, right / 2, (top + bottom) / 2);
     if (scale < smallest) this.bringIntoView(focus);
@@ -118,9 +159,14 @@ class Stage {
     const node = event.target.closest(".pt-card")?.dataset.node;
     if (node !== undefined) return this.select(Number(node));
     if (this.view.k >= READABLE_SCALE || event.target !== this.canvas) return;
-    const [x, y] = this.view.invert([event.offsetX, event.offsetY]);
-    const distance = ([, place]) => Math.hypot(place.x + CARD.width / 2 - x, place.y + CARD.height / 2 - y);
-    this.reveal([...this.places].reduce((best, next) => (distance(next) < distance(best) ? next : best))[0]);
+    const project = this.projection();
+    const distance = (other) => {
+      const { x, y, width, height } = project(other);
+      return Math.hypot(x + width / 2 - event.offsetX, y + height / 2 - event.offsetY);
+    };
+    this.reveal(
+      [...this.places.keys()].reduce((best, next) => (distance(next) < distance(best) ? next : best)),
+    );
   }
 
   press(event) {
@@ -131,7 +177,8 @@ class Stage {
     };
     const action = {
       ArrowRight: () => (this.open.has(node) ? this.reveal(tree.children(node)[0]) : this.toggle(node)),
-      ArrowLeft: () => (this.open.has(node) ? this.toggle(node) : this.reveal(Math.max(tree.parent[node], 0))),
+      ArrowLeft: () =>
+        this.open.has(node) ? this.toggle(node) : this.reveal(Math.max(tree.parent[node], 0)),
       ArrowDown: () => neighbour(1),
       ArrowUp: () => neighbour(-1),
       Home: () => this.reveal(0),
@@ -151,13 +198,15 @@ class Stage {
   repaint() {
     this.frame ||= requestAnimationFrame(() => {
       this.frame = 0;
-      const [left, top] = this.view.invert([0, 0]);
-      const [right, bottom] = this.view.invert([this.root.clientWidth, this.root.clientHeight]);
-      const overlaps = (x0, y0, x1, y1) => x1 >= left && x0 <= right && y1 >= top && y0 <= bottom;
-      const inView = [];
-      this.places.forEach(({ x, y }, node) => overlaps(x, y, x + CARD.column, y + CARD.height) && inView.push(node));
+      const project = this.projection();
+      const { clientWidth, clientHeight } = this.root;
+      const inView = [...this.places.keys()].filter((node) => {
+        const { x, y, width, height } = project(node);
+        return x + 2 * width > 0 && x < clientWidth && y + height > 0 && y < clientHeight;
+      });
       const isReadable = this.view.k >= READABLE_SCALE;
-      paintCanvas(this, overlaps, isReadable ? [] : inView);
+      paintCanvas(this, project, isReadable ? [] : inView);
+      this.layer.classList.toggle("pt-distant", !isReadable);
       this.placeCards(new Set([...(isReadable ? inView : []), this.selected]));
     });
   }
@@ -182,7 +231,12 @@ class Stage {
     const made = card(this.tree, node, this.open.has(node), () => this.toggle(node));
     const { x, y } = this.places.get(node);
     made.id = `${this.id}-${node}`;
-    Object.assign(made.style, { left: `${x}px`, top: `${y}px`, width: `${CARD.width}px`, height: `${CARD.height}px` });
+    Object.assign(made.style, {
+      left: `${x}px`,
+      top: `${y}px`,
+      width: `${CARD.width}px`,
+      height: `${CARD.height}px`,
+    });
     this.cards.set(node, this.layer.appendChild(made));
     return made;
   }

@@ -21,7 +21,10 @@ class Tree {
   }
 
   children(node) {
-    return Array.from({ length: this.nodes.n_children[node] }, (_, branch) => this.nodes.first_child[node] + branch);
+    return Array.from(
+      { length: this.nodes.n_children[node] },
+      (_, branch) => this.nodes.first_child[node] + branch,
+    );
   }
 
   /** The column that a node tests; undefined at a leaf. */
@@ -33,7 +36,9 @@ class Tree {
   testing(text) {
     const wanted = text.trim().toLowerCase();
     const exact = this.columns.map(({ name }) => name.toLowerCase() === wanted);
-    const loose = this.columns.map(({ name, description }) => `${name} ${description}`.toLowerCase().includes(wanted));
+    const loose = this.columns.map(({ name, description }) =>
+      `${name} ${description}`.toLowerCase().includes(wanted),
+    );
     const chosen = exact.includes(true) ? exact : loose;
     const found = [...this.depth.keys()].filter((node) => wanted && chosen[this.nodes.column[node]]);
     return found.sort((one, other) => this.depth[one] - this.depth[other]);
