@@ -15,8 +15,12 @@ from phishtree.runtime.output import printable
 from phishtree.runtime.progress import log_progress
 
 # Each is a function in a module of the same name. Such a module imports heavy libraries only inside it.
-COMMANDS: list[str] = [
+COMMANDS = [
     "check",
+    "predict",
+    "explain",
+    "draw",
+    "export",
 ]
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141

@@ -146,8 +146,19 @@ def test_gbk_is_found_however_late_it_starts():
     ("late", "last"), [("1.5", 1.5), ("007", "007"), ("12345678901234567891", "12345678901234567891")]
 )
 def test_a_late_cell_is_not_retyped(late, last, any_batch_size):
-    column = read("x,y\n" + "+2,a\n" * 50 + f"{late},b\n")["x"]
+    column = read("y,x,z\n" + "a,+2,01.5\n" * 50 + f"b,{late},1\n")["x"]
     assert (column[0], column[-1]) == (2 if last == 1.5 else "+2", last)
+
+
+@pytest.mark.parametrize(
+    "late", ["007", " 007", '"007"', "300", "1.5", "?", "NA", "nan", "", "1e17", "1" * 19]
+)
+@pytest.mark.parametrize("early", ["1", "1.25"])
+def test_the_batch_size_changes_nothing(early, late, monkeypatch):
+    text = "a,b,c,y\n" + f"{early},1,{early},u\n" * 30 + f"{late},2,{late},v\n" + f"{early},3,{early},u\n" * 9
+    whole = read(text)
+    monkeypatch.setattr(rows, "BATCH_CHARACTERS", 40)
+    assert_frame_equal(read(text), whole, check_exact=True)
 
 
 def test_words_that_are_common_among_numbers_make_categories():

@@ -20,26 +20,26 @@ _KEEP_AS_TEXT = "or treat the column as categories with --categorical"
 
 
 def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
-    """The quick way for the usual column: floats, if every cell is a bare number or a gap."""
+    """The quick way for the usual column, whose every cell is a bare number or a gap."""
     if decimal == ",":
         if texts.str.contains(".", literal=True).any():
             return None
         texts = texts.str.replace(",", ".", literal=True)
-    for part in (texts.head(8), texts):
-        numbers = part.cast(pl.Float64, strict=False)
-        if (
-            numbers.null_count() > part.null_count()
-            and not part.filter(numbers.is_null()).is_in(GAP_MARKS).all()
-        ):
-            return None
-    return numbers
+
+    def cast(part: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+        numbers = part.cast(dtype, strict=False)
+        failed = numbers.null_count() > part.null_count()
+        return None if failed and not part.filter(numbers.is_null()).is_in(GAP_MARKS).all() else numbers
+
+    head = texts.slice(0, 16)
+    if head.cast(pl.Int8, strict=False).null_count() == head.null_count():
+        return small if (small := cast(texts, pl.Int8)) is not None else cast(texts, pl.Float64)
+    return None if cast(head, pl.Float64) is None else cast(texts, pl.Float64)
 
 
-def has_codes(texts: pl.Series, numbers: pl.Series) -> bool:
+def has_codes(texts: pl.Series) -> bool:
     """Whether any cell is like 007, or too long to be a quantity."""
-    size = numbers.abs()
-    suspects = texts.str.starts_with("00") | (texts.str.starts_with("0") & (size >= 1)) | (size >= 1e16)
-    return bool(suspects.any() and texts.filter(suspects).str.contains(_CODE).any())
+    return bool(texts.str.contains(_CODE).any())
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class TextColumn:
         known = values.drop_nulls()
         if known.str.contains(DATE_LIKE).any():
             typed = self._dates(values, distinct)
-        elif known.str.contains(r"\d").any() and not known.str.contains(_CODE).any():
+        elif known.str.contains(r"\d").any() and not has_codes(known):
             typed = self._numbers(values, distinct)
         else:
             return self.as_text()
@@ -81,11 +81,6 @@ class TextColumn:
 
     def as_kind(self, kind: str) -> pl.Series:
         """Numbers or dates, as a model needs."""
-        if (
-            kind == "numeric"
-            and (numbers := plain_numbers(self.texts, self.file.spelling.decimal)) is not None
-        ):
-            return numbers
         distinct = self._distinct()
         values = without_number_gaps(tidy(distinct))
         typed = self._dates(values, distinct) if kind == "date" else self._numbers(values, distinct)

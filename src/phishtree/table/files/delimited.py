@@ -40,9 +40,10 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
         with source.reading(skip) as text:
             first = skip + 1
             for block in source.blocks(text):
-                if (frame := regular_rows(block, separator, width)) is not None:
+                expected = {layout.positions[at]: dtype for at, dtype in file.expected.items()}
+                if (frame := regular_rows(block, separator, width, expected)) is not None:
                     batch = Batch(frame, np.arange(first, first + len(frame)))
-                    first += len(frame) + len(block) - len(block.rstrip("\n")) - 1
+                    first += block.count("\n") if block.endswith("\n\n") else len(frame)
                 else:
                     batch, first = splitter.split(block, source.lines(text), first)
                 yield layout.crop(batch, file)

@@ -46,6 +46,8 @@ class Layout:
 
     def crop(self, batch: Batch, file: TableFile) -> Batch:
         """Keep the columns in use, and make sure that the others hold nothing."""
+        if len(self.positions) == batch.frame.width:
+            return batch
         columns = batch.frame.get_columns()
         for at in sorted(set(range(len(columns))).difference(self.positions)):
             for row in (~is_blank(columns[at])).arg_true().head(1):

@@ -76,21 +76,20 @@ def load_columns(
     parts, lines = _gather(file, positions, max_cells)
     if len(lines) == 0:
         raise InputError(f"{file.name} has a header but no rows")
-    # Where a late cell is no bare number, the earlier ones must be had as they were written.
-    if mixed := [at for at in positions if len({part.dtype == pl.String for part in parts[at]}) > 1]:
+    if mixed := [at for at in positions if not file.typed and _needs_text(parts[at])]:
         texts = pl.concat([batch.frame[:, mixed] for batch in file.filled_batches()])
         parts |= {at: [column] for at, column in zip(mixed, texts, strict=True)}
 
     def typed(name: str, at: int) -> pl.Series:
         pieces = parts.pop(at)
-        dtype = max(
-            (piece.dtype for piece in pieces), key=lambda dtype: (dtype.is_float(), dtype == pl.Int64)
-        )
-        column = pl.concat([piece.cast(dtype) for piece in pieces])
-        if file.typed or dtype != pl.String:
+        if len({piece.dtype for piece in pieces}) > 1:
+            pieces = [piece.cast(pl.Float64) for piece in pieces]
+        column = pl.concat(pieces, rechunk=True)
+        if file.typed:
             return column
-        cells = TextColumn(name, column, lines, file)
-        column = cells.as_text() if name in categorical else cells.inferred()
+        if column.dtype == pl.String:
+            cells = TextColumn(name, column, lines, file)
+            column = cells.as_text() if name in categorical else cells.inferred()
         if column.dtype != pl.String:
             return _whole_if_exact(column) if column.dtype == pl.Float64 else column
         column = _one_spelling(column, name, file.notes)
@@ -117,9 +116,12 @@ def _gather(
     def add(at: int) -> None:
         column, pieces = batch.frame.to_series(at), parts[at]
         if not file.typed and (not pieces or pieces[-1].dtype != pl.String):
-            numbers = plain_numbers(column, file.spelling.decimal)
-            if numbers is not None and not has_codes(column, numbers):
-                column = _whole_if_exact(numbers)
+            column = _as_numbers(column, file.spelling.decimal)
+            # Polars knows only the decimal point, and small integers are the quickest for it to read.
+            if column.dtype == pl.String or (column.dtype == pl.Float64 and file.spelling.decimal == ","):
+                file.expected.pop(at, None)
+            elif file.expected.get(at) != pl.Float64:
+                file.expected[at] = column.dtype
         pieces.append(column)
 
     with Progress(f"Reading {file.name}, rows") as job:
@@ -129,16 +131,32 @@ def _gather(
             parallel_map(add, positions, thread_count(None))
             lines.append(batch.lines)
             job.advance(len(batch.lines))
+    file.expected.clear()
     return parts, np.concatenate(lines)
 
 
+def _as_numbers(column: pl.Series, decimal: str | None) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    numbers = plain_numbers(column, decimal)
+    return column if numbers is None or has_codes(column) else numbers
+
+
+def _needs_text(pieces: list[pl.Series]) -> bool:
+    """Whether a late cell is no bare number, or may be a code with more digits than a float holds."""
+    if len({piece.dtype == pl.String for piece in pieces}) > 1:
+        return True
+    return any(piece.dtype == pl.Float64 and (piece.to_numpy() >= 1e16).any() for piece in pieces)
+
+
 def _whole_if_exact(numbers: pl.Series) -> pl.Series:
-    numbers = numbers.fill_nan(None) if numbers.is_nan().any() else numbers
-    for part in (numbers.head(8), numbers):
-        if not ((part == part.floor()) & (part.abs() <= 2**53)).all():
+    values = numbers.to_numpy()
+    gaps = np.isnan(values)
+    numbers = numbers.fill_nan(None) if gaps.sum() > numbers.null_count() else numbers
+    for part in (slice(16), slice(None)):
+        if not (gaps[part] | ((values[part] == np.floor(values[part])) & (abs(values[part]) <= 2**53))).all():
             return numbers
-    small = numbers.cast(pl.Int8, strict=False)
-    return small if small.null_count() == numbers.null_count() else numbers.cast(pl.Int64)
+    return numbers.cast(pl.Int64)
 
 
 def _one_spelling(words: pl.Series, name: str, notes: list[str]) -> pl.Series:

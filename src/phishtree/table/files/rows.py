@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,8 @@ class Batch(NamedTuple):
 
     def without_empty_rows(self) -> Self:
         """Leave out rows that are nothing but separators and spaces."""
+        if any(column.dtype != pl.String and not column.null_count() for column in self.frame):
+            return self
         empty = pl.repeat(True, len(self.frame), eager=True)
         for column in self.frame:
             empty &= is_blank(column)
@@ -43,6 +45,8 @@ class TableFile:
 
     In a `typed` file the columns come with their types; otherwise every cell is text, as it was written.
     Without a header the file is not `named`, and its columns are x0, x1...
+    A reader that has no use for a column's text may put a number type for its position in `expected`.
+    Later batches then give that type wherever every cell is a bare number or a gap, which is much quicker.
     """
 
     name: str
@@ -54,6 +58,11 @@ class TableFile:
     unit: str = "line"
     spelling: Spelling = field(default_factory=Spelling)
     notes: list[str] = field(default_factory=list)
+    expected: dict[int, pl.DataType] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the description, to read batches by, but not the open file."""
+        return {name: value for name, value in vars(self).items() if name != "batches"}
 
     def filled_batches(self) -> Iterator[Batch]:
         """The batches that have rows, less any row of bare separators."""

@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import IO, TextIO
 
 import numpy as np
@@ -14,8 +15,9 @@ from phishtree.table.files import rows
 from phishtree.table.files.options import ReadOptions
 
 MAX_LINE = 1 << 24
+FIRST_BLOCK = 1 << 18
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-_QUOTE, _NEWLINE = b'"\n'
+_QUOTE, _NEWLINE, _ZERO = b'"\n0'
 
 
 class TextFile:
@@ -50,19 +52,29 @@ class TextFile:
             yield line
 
     def blocks(self, text: TextIO, size: int | None = None) -> Iterator[str]:
-        """Each block ends with a newline."""
-        while block := text.read(size or rows.BATCH_CHARACTERS):
+        """Each block ends with a newline. The first is short, so that it quickly shows what to expect."""
+        size = size or rows.BATCH_CHARACTERS
+        for limit in chain([min(size, FIRST_BLOCK)], repeat(size)):
+            if not (block := text.read(limit)):
+                return
             if not block.endswith("\n"):
                 block += next(self.lines(text), "").removesuffix("\n") + "\n"
             yield block
 
 
-def regular_rows(block: str, separator: str, width: int) -> pl.DataFrame | None:
-    """The block as text columns, if every line is one row of `width` cells with orderly quotes."""
+def regular_rows(
+    block: str, separator: str, width: int, expected: Mapping[int, pl.DataType] | None = None
+) -> pl.DataFrame | None:
+    """The block as columns, if every line is one row of `width` cells with orderly quotes.
+
+    Columns are text, but for those that prove to be the numbers that are `expected`.
+    """
     # The extra line keeps Polars from taking the first bytes for a compression header or a byte-order mark.
-    data = b"\n" + block.encode().rstrip(b"\n") + b"\n"
+    data = b"\n" + block.encode()
+    data = data.rstrip(b"\n") + b"\n" if data.endswith(b"\n\n") else data
     chars = np.frombuffer(data, np.uint8)
-    separators, n_lines = chars == ord(separator), np.count_nonzero(chars == _NEWLINE) - 1
+    separators, newlines = chars == ord(separator), chars == _NEWLINE
+    n_lines = np.count_nonzero(newlines) - 1
     if _QUOTE in data:
         quotes = chars == _QUOTE
         at, borders = np.flatnonzero(quotes), [ord(separator), _NEWLINE, _QUOTE]
@@ -72,12 +84,34 @@ def regular_rows(block: str, separator: str, width: int) -> pl.DataFrame | None:
         separators &= ~np.logical_xor.accumulate(quotes)
     if np.count_nonzero(separators) != n_lines * (width - 1) or (width == 1 and b"\n\n" in data):
         return None
-    schema = {str(at): pl.String for at in range(width)}
+    frame = None
+    if expected:
+        coded = _columns_with_leading_zeros(chars, separators | newlines, width)
+        frame = _parse(data, separator, width, {at: expected[at] for at in expected.keys() - coded})
+    frame = _parse(data, separator, width, {}) if frame is None else frame
+    return frame if frame is not None and len(frame) == n_lines else None
+
+
+def _parse(data: bytes, separator: str, width: int, numbers: dict[int, pl.DataType]) -> pl.DataFrame | None:
+    schema = {str(at): numbers.get(at, pl.String) for at in range(width)}
+    gap = "?" if numbers and b"?" in data else "NA" if numbers and b"N" in data else None
+    gaps = {str(at): gap for at in numbers} if gap else None
     try:
-        frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema, skip_lines=1)
+        return pl.read_csv(
+            data, has_header=False, separator=separator, schema=schema, skip_lines=1, null_values=gaps
+        )
     except pl.exceptions.PolarsError:
         return None
-    return frame if len(frame) == n_lines else None
+
+
+def _columns_with_leading_zeros(chars: np.ndarray, borders: np.ndarray, width: int) -> set[int]:
+    """Polars would read 007 as 7."""
+    before = borders[:-2] | (chars[:-2] <= _QUOTE)  # A separator, padding or a quote.
+    zeros = before & (chars[1:-1] == _ZERO) & (chars[2:] - _ZERO < 10)
+    if not zeros.any():
+        return set()
+    cells = np.searchsorted(np.flatnonzero(borders), np.flatnonzero(zeros), "right") - 1
+    return set(np.unique(cells % width).tolist())
 
 
 def _detect_encoding(stream: IO[bytes]) -> str:

@@ -1,0 +1,87 @@
+"""Reports for the terminal. Text from a user's file is shown, never obeyed."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from phishtree.runtime.output import printable
+
+if TYPE_CHECKING:
+    from phishtree.workflow.preparing import Reading
+    from phishtree.workflow.scoring import Scores
+
+MOST_ROWS = 100
+MOST_CLASSES_ACROSS = 12
+WIDEST_CELL = 50
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def remark(*lines: str) -> None:
+    """On standard error, so that the result stays clean."""
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_words: int = 1) -> None:
+    """The first `n_words` columns hold words and stand to the left; the rest are figures."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(text: str) -> Text:
+        return Text(printable(text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…"))
+
+    table, rows = Table(box=None, padding=(0, 0, 0, 2)), list(rows)
+    for at, name in enumerate(header):
+        table.add_column(cell(name), justify="left" if at < n_words else "right")
+    for row in rows[:MOST_ROWS]:
+        table.add_row(*map(cell, row))
+    Console(width=10_000).print(table)  # A narrow terminal may wrap a line, but no figure is cut short.
+    if len(rows) > MOST_ROWS:
+        say(f"  … and {len(rows) - MOST_ROWS:,} more; --json lists them all")
+
+
+def print_reading(reading: "Reading") -> None:
+    """The rows, the target, and whatever was left out or put right."""
+    if reading.task == "regression":
+        target = "is continuous, so this is regression (--task classification overrides)"
+    else:
+        sizes = [f"{label} ({size:,})" for label, size in reading.classes.items()]
+        shown = ", ".join(sizes[:MOST_CLASSES_ACROSS]) + ", …" * (len(sizes) > MOST_CLASSES_ACROSS)
+        target = f"has {len(sizes):,} class{'es' * (len(sizes) > 1)}: {shown}"
+    say(f"Read {reading.rows:,} rows from {reading.file} ({reading.format}).", *reading.notes)
+    say(f"The target, {reading.target}, {target}.")
+    for name, reason in reading.left_out.items():
+        say(f"Left out {name}: {reason}{'' if reason in ('ignored', 'empty') else ' (--keep overrides)'}.")
+
+
+def print_scores(scores: "Scores") -> None:
+    if scores.accuracy is None:
+        figures = {"R²": scores.r2, "RMSE": scores.rmse, "MAE": scores.mae}
+        say("  " + "   ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None))
+        return
+    say(f"  accuracy {scores.accuracy:.2%}, against {scores.baseline:.2%} for the commonest class alone", "")
+    across = scores.classes if len(scores.classes) <= MOST_CLASSES_ACROSS else []
+    print_table(
+        ["class", "rows", "precision", "recall", "F1", *(f"→ {each.label}" for each in across)],
+        (
+            [
+                str(each.label),
+                f"{each.rows:,}",
+                f"{each.precision:.1%}",
+                f"{each.recall:.1%}",
+                f"{each.f1:.1%}",
+            ]
+            + [f"{count:,}" for count in counts[: len(across)]]
+            for each, counts in zip(scores.classes, scores.confusion, strict=True)
+        ),
+    )

@@ -1,0 +1,155 @@
+"""A file becomes a table to learn from, with an account of how it was read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phishtree.runtime.errors import InputError
+from phishtree.table.files.loading import choose_columns, load_columns, spelt_as_in
+from phishtree.table.files.opening import Source, as_text, open_table
+from phishtree.table.files.options import ReadOptions
+from phishtree.table.files.rows import TableFile
+from phishtree.table.frames import to_table, to_target
+from phishtree.table.matching import quoted
+from phishtree.table.typed import Table, Target
+from phishtree.workflow.roles import Roles, Task, is_quantity, reason_to_leave_out
+
+# Beyond this many classes, most must have two rows: every node keeps a count for each class.
+MOST_SPARSE_CLASSES = 1000
+_TOTALS = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ColumnReport:
+    name: str
+    kind: str
+    gaps: int
+    categories: int | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file was read. `left_out` gives the reason for each column that is not learned from."""
+
+    file: str
+    format: str
+    rows: int
+    target: str
+    task: Task
+    classes: dict[str, int]
+    columns: list[ColumnReport]
+    left_out: dict[str, str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    table: Table
+    target: Target
+    reading: Reading
+
+
+def prepare(
+    source: Source, roles: Roles | None = None, options: ReadOptions | None = None, name: str = ""
+) -> Dataset:
+    """Read a path, "-" or bytes; leave out identifiers; and tell classification from regression."""
+    roles, options = roles or Roles(), options or ReadOptions()
+    with open_table(source, options, name) as file:
+        categorical, ignored, kept = (_names(file, x) for x in (roles.categorical, roles.ignore, roles.keep))
+        target, features, _ = choose_columns(file, roles.target, (), ignored)
+        batch = load_columns(file, [*features, target], categorical, options.max_cells)
+    *columns, labels = batch.frame
+    _refuse_totals(columns, batch.lines, file)
+    require_labels(labels, target, batch.lines, file)
+    chosen = dict(zip(features, columns, strict=True))
+    left_out = dict.fromkeys(ignored, "ignored") | _unfit_columns(chosen, {*categorical, *kept}, file)
+    chosen = {name: column for name, column in chosen.items() if name not in left_out}
+    for name, column in [*chosen.items(), (target, labels)]:
+        require_finite(column, name, batch.lines, file)
+
+    task = roles.task or (
+        "regression" if target not in categorical and is_quantity(labels) else "classification"
+    )
+    table = to_table(chosen, [name for name in categorical if name in chosen])
+    table, goal = Table(table.columns, table.values, file.named), _target(labels, target, task, file)
+    reports = [
+        ColumnReport(column.name, column.kind, _gaps(chosen[column.name]), len(column.categories) or None)
+        for column in table.columns
+    ]
+    reading = Reading(
+        file.name, file.format, len(table), target, task, _class_sizes(goal), reports, left_out, file.notes
+    )
+    return Dataset(table, goal, reading)
+
+
+def require_labels(labels: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> None:
+    missing = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null().arg_true()
+    if len(missing):
+        others = f", and on {len(missing) - 1:,} more" * (len(missing) > 1)
+        problem = f"the target {quoted(name)} is missing{others}; fill it in, remove the row, or see --target"
+        raise file.error(lines[missing[0]], problem)
+
+
+def require_finite(column: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> None:
+    if column.dtype.is_float() and (infinite := column.is_infinite()).any():
+        raise file.error(lines[infinite.arg_true()[0]], f"column {quoted(name)} holds infinity")
+
+
+def _names(file: TableFile, given: Sequence[str]) -> list[str]:
+    """Names may come several to a string, parted by commas."""
+    names = [name for text in given for name in ([text] if text in file.names else text.split(","))]
+    return spelt_as_in(file, list(dict.fromkeys(names)))
+
+
+def _unfit_columns(columns: dict[str, pl.Series], wanted: set[str], file: TableFile) -> dict[str, str]:
+    reasons = {
+        name: reason_to_leave_out(name, column) for name, column in columns.items() if name not in wanted
+    }
+    unfit = {name: reason for name, reason in reasons.items() if reason}
+    if len(unfit) < len(columns):
+        return unfit
+    name, reason = next(iter(unfit.items()))
+    if len(columns) == 1 and reason == "a row number":  # All alone, 1, 2, 3... must be what was measured.
+        return {}
+    raise InputError(f"{file.name} has no column to learn from: {quoted(name)} is {reason}; --keep overrides")
+
+
+def _refuse_totals(columns: list[pl.Series], lines: np.ndarray, file: TableFile) -> None:
+    """A last row that is headed "Total", under numbers that add up to it, is no example to learn from."""
+    headings = [column[-1] for column in columns if column.dtype == pl.String and column[-1]]
+    if headings and _TOTALS.fullmatch(headings[0]) and len(lines) > 2:
+        numbers = [column.cast(pl.Float64) for column in columns if column.dtype.is_numeric() and column[-1]]
+        if any(np.isclose(float(column[:-1].sum()), column[-1], 1e-3) for column in numbers):
+            raise file.error(lines[-1], "this is a row of totals; remove it")
+
+
+def _target(labels: pl.Series, name: str, task: Task, file: TableFile) -> Target:
+    if task == "regression" and not labels.dtype.is_numeric():
+        labels = as_text(labels)
+    elif task == "classification" and labels.dtype.is_numeric():
+        whole = (labels == labels.floor()).all() and (labels.cast(pl.Float64).abs() < 2**63).all()
+        labels = labels.cast(pl.Int64) if whole else as_text(labels)
+    target = to_target(labels.alias(name), task == "regression")
+    if (
+        target.classes is not None
+        and len(target.classes) > MOST_SPARSE_CLASSES
+        and 2 * len(target.classes) > len(target)
+    ):
+        raise InputError(
+            f"{file.name}: {quoted(name)} has {len(target.classes):,} classes in {len(target):,} rows, "
+            "so it names rows rather than kinds; choose the column to predict with --target"
+        )
+    return target
+
+
+def _gaps(column: pl.Series) -> int:
+    return column.null_count() + (int(column.is_nan().sum()) if column.dtype.is_float() else 0)
+
+
+def _class_sizes(target: Target) -> dict[str, int]:
+    if target.classes is None:
+        return {}
+    return dict(zip(map(str, target.classes.tolist()), np.bincount(target.values).tolist(), strict=True))

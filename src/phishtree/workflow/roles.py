@@ -1,0 +1,71 @@
+"""What each column is for: which are identifiers, and whether the target is a class or a quantity."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+Task = Literal["classification", "regression"]
+
+# Whole numbers are classes up to this many distinct values, or up to the second if they count 0, 1, 2...
+MOST_CLASSES, MOST_NUMBERED_CLASSES = 20, 100
+ROWS_A_NUMBERED_CLASS = 5
+# A column names its rows if this share of its values are distinct, and there are enough rows to tell.
+DISTINCT_SHARE, ENOUGH_ROWS = 0.9, 8
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|index|idx|no\.?|nr\.?|serial)$|^(id[\W_].*|#|key|row.?(id|num|number)?)$"
+    r"|^unnamed: \d+$)|[a-z](Id|ID|No)$|编号|序号|学号|工号"
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The user's word on the columns. `keep` learns from a column that looks like an identifier."""
+
+    target: str | None = None
+    categorical: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    task: Task | None = None
+
+
+def reason_to_leave_out(name: str, column: pl.Series) -> str | None:
+    """Why a tree should not learn from this column, if it should not."""
+    n_known = column.count()
+    if n_known == 0:
+        return "empty"
+    named_so = bool(_IDENTIFIER_NAME.search(name))
+    if n_known < (3 if named_so else ENOUGH_ROWS):
+        return None
+    if column.dtype.is_numeric():
+        if _counts_rows(column):
+            return "a row number"
+        if not (named_so and (column == column.floor()).all()):
+            return None
+    elif column.dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return None
+    return "an identifier" if column.drop_nulls().n_unique() >= DISTINCT_SHARE * n_known else None
+
+
+def is_quantity(target: pl.Series) -> bool:
+    """Whether the target is a number to estimate rather than a class that happens to be a number."""
+    if not target.dtype.is_numeric():
+        return False
+    counts = target.alias("value").value_counts()
+    values, n_values = counts["value"].cast(pl.Float64), len(counts)
+    if (values != values.floor()).any():
+        return True
+    if n_values <= MOST_CLASSES:
+        return n_values > max(4, 0.8 * len(target))
+    numbered = values.min() in (0, 1) and (values.sort().diff().drop_nulls() == 1).all()
+    well_filled = (counts["count"] >= ROWS_A_NUMBERED_CLASS).all()
+    return not (numbered and well_filled and n_values <= MOST_NUMBERED_CLASSES)
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    if column.has_nulls() or column[0] not in (0, 1) or column[-1] != column[0] + len(column) - 1:
+        return False
+    return bool((column.diff().drop_nulls() == 1).all())
