@@ -111,7 +111,8 @@ def test_parquet_keeps_its_types():
 
 def test_a_workbook_with_a_title_and_margins():
     cells = [[], ["Fruit"], [], *([None, *row] for row in [EXPECTED.columns, *EXPECTED.rows()])]
-    assert_frame_equal(read(workbook([["a", "b"]], cells), sheet="sheet2"), EXPECTED, check_exact=True)
+    assert_frame_equal(read(workbook([["Cover"], ["page"]], cells)), EXPECTED, check_exact=True)
+    assert_frame_equal(read(workbook([["a", "b"], [1, 2]], cells), sheet="sheet2"), EXPECTED)
 
 
 def test_a_workbook_keeps_every_digit_and_reports_a_stray_word_by_row():

@@ -10,11 +10,10 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
-from phishtree.table.files.binary import require_cells
 from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile, numbered, with_names
+from phishtree.table.files.rows import Batch, TableFile, numbered, require_cells, with_names
 from phishtree.table.matching import find_names, quoted
 
 

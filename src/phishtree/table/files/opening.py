@@ -17,9 +17,9 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.table.files.arff import is_arff, open_arff
-from phishtree.table.files.binary import open_parquet, open_workbook
 from phishtree.table.files.delimited import open_delimited
 from phishtree.table.files.options import ReadOptions
+from phishtree.table.files.parquet import open_parquet
 from phishtree.table.files.rows import TableFile, with_names
 from phishtree.table.files.text import TextFile
 
@@ -95,6 +95,8 @@ def _open_format(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
             io.BytesIO(stream.read()) if isinstance(stream, gzip.GzipFile) else stream, name, options
         )
     if _starts_with(stream, b"PK\x03\x04"):
+        from phishtree.table.files.workbook import open_workbook
+
         return open_workbook(stream, name, options)
     if _starts_with(stream, b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{name} is an old or password-protected Excel file; save it as plain .xlsx or .csv")

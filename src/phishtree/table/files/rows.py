@@ -1,6 +1,7 @@
 """What every format gives: a header, and rows in batches that remember their lines."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -90,3 +91,17 @@ def numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
 
 def with_names(columns: Iterable[pl.Series], names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def require_cells(n_cells: int, limit: int | None, name: str) -> None:
+    if limit is not None and n_cells > limit:
+        raise InputError(f"{name} has more than the {limit:,} cells that are allowed")
+
+
+@contextmanager
+def as_input_error(name: str, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+    """What a library raises for a damaged file becomes one line."""
+    try:
+        yield
+    except errors as error:
+        raise InputError(f"{name} is not a readable {kind}: {str(error).partition(chr(10))[0]}") from None

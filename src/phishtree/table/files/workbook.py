@@ -1,55 +1,33 @@
-"""Parquet files and Excel workbooks."""
+"""Excel workbooks."""
 
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BytesIO
 from typing import IO
 
+import fastexcel
 import numpy as np
 import polars as pl
 
-from phishtree.runtime.errors import InputError
 from phishtree.table.files.layout import SAMPLE_ROWS, find_layout
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile, numbered
+from phishtree.table.files.rows import Batch, TableFile, as_input_error, require_cells
 from phishtree.table.files.spelling import Spelling
 from phishtree.table.matching import find_names
 
-BATCH_CELLS = 1 << 20
 # A workbook is unpacked whole, with room for every cell up to the farthest one in use.
 MAX_WORKBOOK_CELLS = 50_000_000
 WORKBOOK_BYTES_A_CELL = 60
 
 
-def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
-    def batches() -> Iterator[Batch]:
-        step = max(1, BATCH_CELLS // len(names))
-        first = 1
-        with _as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            for frame in scan.collect_batches(chunk_size=step, lazy=True):
-                yield Batch(numbered(frame), np.arange(first, first + len(frame)))
-                first += len(frame)
-
-    with _as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        scan = pl.scan_parquet(stream)
-        names, n_rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    if not names:
-        raise InputError(f"{name} has no columns")
-    require_cells(n_rows * len(names), options.max_cells, name)
-    return TableFile(name, "Parquet", names, batches, typed=True, unit="row")
-
-
 def open_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
-    import fastexcel
-
     data, skip = stream.read(), options.skip or 0
-    with _as_input_error(name, "xlsx workbook", fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError):
+    with as_input_error(name, "xlsx workbook", fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError):
         _require_workbook_size(data, name, min(options.max_cells or MAX_WORKBOOK_CELLS, MAX_WORKBOOK_CELLS))
         book = fastexcel.read_excel(data)
         sheets = book.sheet_names
-        sheet = find_names([options.sheet], sheets, name, "sheet")[0] if options.sheet else 0
+        sheet = find_names([options.sheet], sheets, name, "sheet")[0] if options.sheet else _table_sheet(book)
         cells = book.load_sheet(sheet, header_row=None, skip_rows=skip, dtypes="string").to_polars()
         sample = cells.head(SAMPLE_ROWS).fill_null("").rows()
         layout = find_layout(sample, options, f"sheet {sheets[sheet]!r} of {name}")
@@ -64,13 +42,19 @@ def open_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> TableFi
 
     file = TableFile(name, "xlsx", [], batches, unit="row", spelling=Spelling("."))
     if len(sheets) > 1 and not options.sheet:
-        file.notes.append(f"Read {sheets[0]!r}, the first of {len(sheets)} sheets; --sheet picks another.")
+        file.notes.append(f"Read {sheets[sheet]!r}, one of {len(sheets)} sheets; --sheet picks another.")
     return layout.describe(file, sample, options)
 
 
-def require_cells(n_cells: int, limit: int | None, name: str) -> None:
-    if limit is not None and n_cells > limit:
-        raise InputError(f"{name} has more than the {limit:,} cells that are allowed")
+def _table_sheet(book: fastexcel.ExcelReader) -> int:
+    """The first visible sheet with several rows and columns, unlike a cover page; or else the longest."""
+    heights = []
+    for at in range(len(book.sheet_names)):
+        sheet = book.load_sheet(at, header_row=None, dtypes="string")
+        heights.append(sheet.height * (sheet.visible == "visible"))
+        if heights[-1] > 1 and sheet.width > 1:
+            return at
+    return int(np.argmax(heights))
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -90,11 +74,3 @@ def _require_workbook_size(data: bytes, name: str, limit: int) -> None:
                 widths = (sum((c - 64) * 26**at for at, c in enumerate(word[::-1])) for word in letters)
                 heights = map(int, re.findall(rb'row r="(\d{1,12})', sheet))
                 require_cells(max(widths, default=0) * max(heights, default=0), limit, name)
-
-
-@contextmanager
-def _as_input_error(name: str, kind: str, *errors: type[BaseException]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        raise InputError(f"{name} is not a readable {kind}: {str(error).partition(chr(10))[0]}") from None

@@ -1,0 +1,30 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from phishtree.runtime.errors import InputError
+from phishtree.table.files.options import ReadOptions
+from phishtree.table.files.rows import Batch, TableFile, as_input_error, numbered, require_cells
+
+BATCH_CELLS = 1 << 20
+
+
+def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
+    def batches() -> Iterator[Batch]:
+        step, first = max(1, BATCH_CELLS // len(names)), 1
+        with as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            for frame in scan.collect_batches(chunk_size=step, lazy=True):
+                yield Batch(numbered(frame), np.arange(first, first + len(frame)))
+                first += len(frame)
+
+    with as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        scan = pl.scan_parquet(stream)
+        names, n_rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+    if not names:
+        raise InputError(f"{name} has no columns")
+    require_cells(n_rows * len(names), options.max_cells, name)
+    return TableFile(name, "Parquet", names, batches, typed=True, unit="row")
