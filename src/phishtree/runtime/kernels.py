@@ -16,9 +16,9 @@ class Kernel:
     which is quicker for a few rows than loading Numba.
     """
 
-    def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         self.function = function
-        self.inline = inline
+        self.options = options
         update_wrapper(self, function)
 
     def __call__(self, *args: Any) -> Any:
@@ -28,9 +28,7 @@ class Kernel:
     def compiled(self) -> Any:
         # Without Numba's memory runtime, handing an array to a helper costs no atomic reference count.
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        if self.inline:
-            return _numba().njit(forceinline=True, no_cpython_wrapper=True, **options)(self.function)
-        return _numba().njit(cache=True, **options)(self.function)
+        return _numba().njit(**options, **self.options)(self.function)
 
     @cached_property
     def plain(self) -> Callable[..., Any]:
@@ -47,12 +45,18 @@ class Kernel:
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:
-    return Kernel(function)
+    """A kernel that Python calls."""
+    return Kernel(function, cache=True)
+
+
+def helper(function: Callable[..., Any]) -> Kernel:
+    """A kernel for other kernels. Python can call only its `plain` form."""
+    return Kernel(function, no_cpython_wrapper=True)
 
 
 def inlined(function: Callable[..., Any]) -> Kernel:
-    """A helper for other kernels, merged into its callers. Python can call only its `plain` form."""
-    return Kernel(function, inline=True)
+    """A helper that is always merged into its callers."""
+    return Kernel(function, no_cpython_wrapper=True, forceinline=True)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

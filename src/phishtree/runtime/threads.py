@@ -5,10 +5,11 @@ Numba's own threading layers are each unsafe under either threads or fork; a pla
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import cache
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -69,6 +70,32 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
     if failures:
         raise failures[0]
     return [results[index] for index in range(len(items))]
+
+
+def parallel_queue(function: Callable[[int, Item], Iterable[Item]], first: Item, threads: int) -> None:
+    """Work through items that give rise to more: `function(thread, item)` yields each as soon as it is known."""
+    waiting: SimpleQueue[Item | None] = SimpleQueue()
+    waiting.put(first)
+    lock, unfinished = threading.Lock(), 1
+
+    def work(thread: int) -> None:
+        nonlocal unfinished
+        while unfinished:
+            checkpoint()
+            try:
+                item = waiting.get(timeout=0.1)
+            except Empty:
+                continue
+            if item is not None:
+                for more in function(thread, item):
+                    with lock:
+                        unfinished += 1
+                    waiting.put(more)
+                with lock:
+                    unfinished -= 1
+        waiting.put(None)  # Wakes the next idle thread, so that it sees the end too.
+
+    parallel_map(work, range(threads), threads)
 
 
 @cache

@@ -17,8 +17,6 @@ Algorithm = Literal["id3", "c45", "cart", "forest", "boosted"]
 
 # Up to this many walks down a tree, the interpreter finishes before Numba would have loaded.
 FEW_WALKS = 5_000
-CHUNK_CELLS = 1 << 17
-CHUNK_WALKS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,15 +116,12 @@ class Model:
         routes, n_rows = self.routes, len(table)
         few = n_rows * len(self.trees) <= FEW_WALKS and "numba" not in sys.modules
         run = kernel.plain if few else kernel.compiled
-        chunk = max(routing.BLOCK, min(CHUNK_CELLS // len(self.columns), CHUNK_WALKS // len(self.trees)))
+        chunks = routing.float_chunks(table, len(self.trees))
 
-        def route_chunk(start: int) -> None:
-            values = np.ascontiguousarray(table.values[start : start + chunk], np.float64)
-            if table.values.dtype.kind == "f" and np.isinf(values).any():
-                table.reject_infinity()
-            run(routes, frozen(values), np.empty(routing.BLOCK, np.uint32), out[start : start + chunk])
+        def route_chunk(rows: slice) -> None:
+            run(routes, frozen(table.as_floats(rows)), np.empty(routing.BLOCK, np.uint32), out[rows])
 
-        parallel_map(route_chunk, range(0, n_rows, chunk), 1 if n_rows <= chunk else thread_count(n_jobs))
+        parallel_map(route_chunk, chunks, thread_count(n_jobs) if len(chunks) > 1 else 1)
         return out
 
 

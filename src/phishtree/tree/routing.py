@@ -6,10 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.runtime.kernels import inlined, kernel
+from phishtree.table.typed import Table
 from phishtree.tree.arrays import AS_MISSING, SPREAD, TIE, Tree
 
 # Rows walk in step, so that the processor overlaps their waits for memory.
 BLOCK = 64
+NO_LEAF = -1
+CHUNK_CELLS = 1 << 17
+CHUNK_WALKS = 1 << 20
 
 STEP = np.dtype(
     [("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("missing", "u4"), ("n_levels", "u4")]
@@ -72,6 +76,12 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     )
 
 
+def float_chunks(table: Table, n_trees: int) -> list[slice]:
+    """Runs of rows short enough to stay in the cache as float64, and to notice Ctrl-C between."""
+    size = max(BLOCK, min(CHUNK_CELLS // len(table.columns), CHUNK_WALKS // n_trees))
+    return [slice(start, start + size) for start in range(0, len(table), size)]
+
+
 @inlined
 def next_node(routes: Routes, node: int, values: np.ndarray, row: int) -> np.uint32:
     step = routes.steps[node]
@@ -103,33 +113,28 @@ def walk(routes: Routes, root: int, values: np.ndarray, nodes: np.ndarray) -> No
 
 
 @inlined
-def add_mixture(routes: Routes, top: int, values: np.ndarray, row: int, out: np.ndarray) -> None:
-    """Add the leaves that a row reaches from `top`, sending it down every branch wherever it has a gap.
+def first_leaf(routes: Routes, node: int, share: float, values: np.ndarray, row: int) -> tuple[int, float]:
+    """With `next_leaf`, lists the leaves that a row reaches when its gaps go down every branch, and its shares."""
+    while routes.n_children[node] > 0:
+        following = np.int64(next_node(routes, node, values, row))
+        if following == node:
+            following = np.int64(routes.steps[node]["child"])
+            share *= _share(routes, following)
+        node = following
+    return node, share
 
-    The walk climbs back by parent links, so it needs no stack.
-    """
-    node, share = np.uint32(top), 1.0
-    while True:
-        if routes.n_children[node] > 0 and routes.weight[node] > 0:
-            following = next_node(routes, node, values, row)
-            if following == node:
-                following = routes.steps[node]["child"]
-                share *= _share(routes, following)
-            node = following
-            continue
-        for output in range(len(out)):
-            out[output] += share * routes.value[node, output]
-        while node != top:
-            parent = routes.parent[node]
-            if next_node(routes, parent, values, row) == parent:
-                share /= _share(routes, node)
-                if node + 1 < routes.steps[parent]["child"] + routes.n_children[parent]:
-                    node = np.uint32(node + 1)
-                    share *= _share(routes, node)
-                    break
-            node = parent
-        else:
-            return
+
+@inlined
+def next_leaf(routes: Routes, top: int, node: int, share: float, values: np.ndarray, row: int) -> tuple[int, float]:
+    """Climbs by parent links, so it needs no stack. After the last leaf below `top` it gives NO_LEAF."""
+    while node != top:
+        parent = np.int64(routes.parent[node])
+        if next_node(routes, parent, values, row) == parent:
+            share /= _share(routes, node)
+            if node + 1 < routes.steps[parent]["child"] + routes.n_children[parent]:
+                return first_leaf(routes, node + 1, share * _share(routes, node + 1), values, row)
+        node = parent
+    return NO_LEAF, 0.0
 
 
 @inlined
@@ -159,13 +164,14 @@ def add_values(routes: Routes, values: np.ndarray, nodes: np.ndarray, out: np.nd
             block = values[start : start + BLOCK]
             walk(routes, routes.roots[tree], block, nodes)
             for row in range(len(block)):
-                node, total = nodes[row], out[start + row, first : first + width]
-                if routes.n_children[node] > 0:
-                    add_mixture(routes, node, block, row, total)
-                    level_ties(total)
-                else:
+                top = np.int64(nodes[row])
+                leaf, share = first_leaf(routes, top, 1.0, block, row)
+                while leaf != NO_LEAF:
+                if routes.n_children[top] > 0:
+                    level_ties(out[start + row])
                     for output in range(width):
-                        total[output] += routes.value[node, output]
+                        out[start + row, first + output] += share * routes.value[leaf, output]
+                    leaf, share = next_leaf(routes, top, leaf, share, block, row)
 
 
 @kernel

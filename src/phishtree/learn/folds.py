@@ -1,0 +1,65 @@
+"""Cross-validation: score every row with a model that never saw it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from phishtree.learn.settings import Settings
+from phishtree.learn.training import train
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.progress import Progress
+from phishtree.runtime.threads import parallel_map, thread_count
+from phishtree.table.typed import Table, Target
+
+# Beyond this many cells, folds take turns rather than each holding its own copy of the table.
+SIDE_BY_SIDE_CELLS = 4_000_000
+
+
+def assign_folds(target: Target, n_folds: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """Each row's fold, with the classes evenly spread. Rows with the same number in `groups` stay together."""
+    if groups is None:
+        first_rows = group_of_row = np.arange(len(target))
+    else:
+        _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    if not 2 <= n_folds <= len(first_rows):
+        kind = "rows" if groups is None else "distinct rows"
+        raise InputError(f"cannot make {n_folds} folds of {len(first_rows):,} {kind}")
+    order = np.random.default_rng(seed).permutation(len(first_rows))
+    if target.classes is not None:
+        order = order[target.values[first_rows][order].argsort(kind="stable")]
+    fold_of_group = np.empty(len(order), np.int64)
+    fold_of_group[order] = np.arange(len(order)) % n_folds
+    return fold_of_group[group_of_row]
+
+
+def score_fold(table: Table, target: Target, settings: Settings, folds: np.ndarray, fold: int) -> tuple[np.ndarray, int]:
+    """Train on the other folds; give this fold's scores, and the model's node count."""
+    held = folds == fold
+    model = train(table.take(~held), target.take(~held), settings)
+    return model.predict_proba(table.take(held), settings.n_jobs), model.n_nodes
+
+
+def cross_predict(
+    table: Table, target: Target, settings: Settings, folds: np.ndarray, run: Callable[..., Iterable] | None = None
+) -> tuple[np.ndarray, list[int]]:
+    """Rows by outputs, of class probabilities or the predicted number, and each fold's node count.
+
+    `run(function, folds)` may take the place of this machine's threads.
+    """
+    numbers, threads = np.unique(folds).tolist(), thread_count(settings.n_jobs)
+    side_by_side = run is None and table.values.size <= SIDE_BY_SIDE_CELLS
+    work = partial(score_fold, table, target, replace(settings, n_jobs=1) if side_by_side else settings, folds)
+
+    def counted(fold: int) -> tuple[np.ndarray, int]:
+        result = work(fold)
+        progress.advance()
+        return result
+
+    with Progress("Cross-validating", len(numbers)) as progress:
+        results = list(run(work, numbers)) if run else parallel_map(counted, numbers, threads if side_by_side else 1)
+    scores = np.empty((len(table), results[0][0].shape[1]))
+    for fold, (part, _) in zip(numbers, results, strict=True):
+        scores[folds == fold] = part
+    return scores, [n_nodes for _, n_nodes in results]

@@ -1,0 +1,93 @@
+"""Pick the column to test. Ties go to the earliest column."""
+
+from phishtree.learn.growth.categories import search_categories
+from phishtree.learn.growth.criteria import log2, term
+from phishtree.learn.growth.ordered_cuts import measure_deviations, needs_one_sum, search_ordered
+from phishtree.learn.growth.panel_cuts import search_panels
+from phishtree.learn.growth.state import NO_TEST, Growth, Record
+from phishtree.learn.machine.hashing import scramble
+from phishtree.learn.machine.lanes import WIDTH, load, store, where
+from phishtree.runtime.kernels import helper, inlined
+
+NO_SLOT = -1
+# C4.5 considers tests whose gain falls short of the average by no more than this.
+GAIN_SLACK = 1e-3
+
+
+@helper
+def choose(g: Growth, visit: Record) -> tuple[int, float]:
+    """The winning slot or NO_SLOT, and the score that won: a gain ratio, or merit for each unit of weight."""
+    if g.columns.any_cut_in_panels:
+        search_panels(g, visit)
+    if len(g.sample.entries) > 0 and needs_one_sum(g):
+        measure_deviations(g, visit)
+    slot = _highest_merit(g, visit)
+    if slot == NO_SLOT:
+        return NO_SLOT, 0.0
+    score = g.found.merit[slot] / visit.weight
+    if g.policy.gain_ratio:
+        slot, score = _highest_ratio(g, visit)
+    least = g.policy.min_gain + (g.status[0].tie if g.policy.needs_gain else -g.status[0].tie)
+    return slot if slot != NO_SLOT and g.found.merit[slot] >= least else NO_SLOT, max(score, 0.0)
+
+
+@inlined
+def _highest_merit(g: Growth, visit: Record) -> int:
+    """Search every column, or draw columns at random until `max_features` of them have offered a test."""
+    columns, merits, order, tie = g.columns, g.found.merit, g.scratch.draw_order, g.status[0].tie
+    n_columns, wanted = len(columns.slot_of), g.policy.max_features
+    draws = wanted < n_columns
+    # Where one column's merit is all that matters, a search may skip whatever cannot beat the leader.
+    skips = not (draws or g.policy.gain_ratio)
+    if draws:
+        for at in range(n_columns):
+            order[at] = at
+    winner, to_beat = NO_SLOT, NO_TEST
+    for at in range(n_columns):
+        column = at
+        if draws:
+            pick = at + ((scramble(visit.seed + at) & 0xFFFFFFFF) * (n_columns - at) >> 32)
+            column, order[pick] = order[pick], order[at]
+            order[at] = column
+        slot = columns.slot_of[column]
+        if wanted == 0:
+            if not g.policy.gain_ratio:
+                break
+            merits[slot] = NO_TEST
+        elif columns.n_categories[slot] > 0:
+            search_categories(g, visit, slot)
+        elif slot >= columns.first_ordered:
+            search_ordered(g, visit, slot, to_beat if skips else NO_TEST)
+        wanted -= merits[slot] > NO_TEST
+        if merits[slot] > to_beat:
+            winner, to_beat = slot, merits[slot] + tie
+    return winner
+
+
+@helper
+def _highest_ratio(g: Growth, visit: Record) -> tuple[int, float]:
+    """C4.5's rule: the best gain ratio among tests of at least average gain."""
+    columns, found, weight, tolerance = g.columns, g.found, visit.weight, g.policy.tolerance
+    gains, ratios, whole = found.n_cuts, found.branch_terms, term(True, weight)  # Overwritten in place.
+    for slot in range(0, len(columns.column_of), WIDTH):
+        categorical = load(columns.n_categories, slot) > 0.0
+        left, known = load(found.left_weight, slot), load(found.known_weight, slot)
+        branch_terms = term(True, left) + term(True, known - left) + term(True, weight - known)
+        information = (whole - where(categorical, load(found.branch_terms, slot), branch_terms)) / weight
+        # Picking the best of many thresholds flatters a column, so it pays for the choice.
+        gain = (load(found.merit, slot) - log2(load(found.n_cuts, slot))) / weight
+        store(gains, slot, where(categorical | (gain > tolerance), gain, NO_TEST))
+        store(ratios, slot, where(information > tolerance, gain / information, 0.0))
+
+    total, count = 0.0, 0
+    for column in range(len(columns.slot_of)):
+        slot = columns.slot_of[column]
+        averaged = (gains[slot] > NO_TEST) & (columns.n_categories[slot] < g.policy.many_categories)
+        total += gains[slot] if averaged else 0.0
+        count += averaged
+    winner, best = NO_SLOT, 0.0
+    for column in range(len(columns.slot_of) if count else 0):
+        slot = columns.slot_of[column]
+        if (gains[slot] >= total / count - GAIN_SLACK) & (ratios[slot] > best + tolerance):
+            winner, best = slot, ratios[slot]
+    return winner, best

@@ -1,0 +1,178 @@
+"""Move a node's rows into one stretch for each child, keeping every ordered column sorted.
+
+The largest child's stretch comes first and is grown last. So the node in hand is always the last stretch
+in use, and has room to widen when it copies its gaps into every child.
+"""
+
+import numpy as np
+
+from phishtree.learn.growth.state import Growth, Record
+from phishtree.learn.machine.spans import copy, viewed_like
+from phishtree.runtime.kernels import helper, inlined
+from phishtree.tree.arrays import SPREAD
+
+
+@helper
+def lay_out(g: Growth, visit: Record, n_branches: int, spreading: bool) -> tuple[int, int]:
+    """Give each branch its size and start. Return the largest branch and the number of gaps to spread."""
+    branches, branch_of_place, n_gaps = g.scratch.branches, g.scratch.branch_of_place, 0
+    if n_branches == 2 and not spreading:
+        n_right = 0
+        for place in range(visit.rows):
+            n_right += branch_of_place[place]
+        branches[0].rows, branches[1].rows = visit.rows - n_right, n_right
+    else:
+        for branch in range(n_branches):
+            branches[branch].rows, branches[branch].weight = 0, 0.0
+        for place in range(visit.rows):
+            if branch_of_place[place] == SPREAD:
+                n_gaps += 1
+                continue
+            branches[branch_of_place[place]].rows += 1
+            if spreading:
+                branches[branch_of_place[place]].weight += g.sample.weights[visit.start + place]
+    largest = 0
+    for branch in range(1, n_branches):
+        largest = branch if branches[branch].rows > branches[largest].rows else largest
+    start = branches[largest].rows + n_gaps
+    for branch in range(n_branches):
+        branches[branch].start = 0 if branch == largest else start
+        start += 0 if branch == largest else branches[branch].rows + n_gaps
+    return largest, n_gaps
+
+
+@helper
+def move_rows(g: Growth, visit: Record, n_branches: int, largest: int, n_gaps: int) -> None:
+    """Move items, targets and weights, and note in `scratch.moved` each row's place within its child."""
+    sample, start = g.sample, visit.start
+    if n_branches == 2 and n_gaps == 0:
+        _halve_items(g, visit, largest)
+        if sample.n_classes == 0:
+            _halve(g, sample.targets[start:], visit.rows)
+        if sample.weighted:
+            _halve(g, sample.weights[start:], visit.rows)
+        return
+    _number_places(g, visit, n_branches)
+    _scatter(g, sample.items[start:], visit.rows, n_branches)
+    if sample.n_classes == 0:
+        _scatter(g, sample.targets[start:], visit.rows, n_branches)
+    if sample.weighted:
+        _scatter(g, sample.weights[start:], visit.rows, n_branches)
+    if n_gaps:
+        _share_gap_weights(g, sample.weights[start:], n_branches, n_gaps)
+
+
+@helper
+def move_entries(g: Growth, visit: Record, n_branches: int, n_gaps: int) -> None:
+    """An entry is fresh in its child if the value has changed since the child's last entry."""
+    for ordered in range(len(g.sample.entries)):
+        entries = g.sample.entries[ordered][visit.start :]
+        if n_branches == 2 and n_gaps == 0:
+            _halve_entries(g, entries, visit.rows)
+        else:
+            _scatter_entries(g, entries, visit.rows, n_branches)
+
+
+# Two branches and no gaps to spread: the larger side closes up in place and the smaller, side 1, waits in `spare`.
+# Every row is written to both and only one cursor moves, so there is no branch to mispredict.
+
+
+@inlined
+def _halve_items(g: Growth, visit: Record, largest: int) -> None:
+    items, spare, moved, n_small = g.sample.items[visit.start :], g.scratch.spare, g.scratch.moved, 0
+    branch_of_place, rows = g.scratch.branch_of_place, visit.rows
+    for place in range(rows):
+        side = branch_of_place[place] ^ largest
+        items[place - n_small] = spare[n_small] = items[place]
+        moved[place] = (place - n_small + side * (2 * n_small - place)) << 1 | side
+        n_small += side
+    copy(items[rows - n_small :], spare, n_small)
+
+
+@inlined
+def _halve(g: Growth, values: np.ndarray, rows: int) -> None:
+    spare, moved, n_small = viewed_like(g.scratch.spare, values), g.scratch.moved, 0
+    for place in range(rows):
+        values[place - n_small] = spare[n_small] = values[place]
+        n_small += moved[place] & 1
+    copy(values[rows - n_small :], spare, n_small)
+
+
+@inlined
+def _halve_entries(g: Growth, entries: np.ndarray, rows: int) -> None:
+    spare, moved, n_small = viewed_like(g.scratch.spare, entries), g.scratch.moved, 0
+    changed = 0  # One bit a side.
+    for at in range(rows):
+        entry = entries[at]
+        target = moved[entry >> 1]
+        side = target & 1
+        changed |= -(entry & 1)
+        entries[at - n_small] = spare[n_small] = target - side + (changed >> side & 1)
+        changed &= ~(1 << side)
+        n_small += side
+    copy(entries[rows - n_small :], spare, n_small)
+
+
+# Any other split. Each child's copies of the gaps follow its own rows.
+
+
+@inlined
+def _number_places(g: Growth, visit: Record, n_branches: int) -> None:
+    branches, branch_of_place, moved, n_gaps = g.scratch.branches, g.scratch.branch_of_place, g.scratch.moved, 0
+    for branch in range(n_branches):
+        branches[branch].filled = 0
+    for place in range(visit.rows):
+        if branch_of_place[place] == SPREAD:
+            moved[place] = n_gaps
+            n_gaps += 1
+        else:
+            child = branches[branch_of_place[place]]
+            moved[place] = child.filled
+            child.filled += 1
+
+
+@helper
+def _scatter(g: Growth, values: np.ndarray, rows: int, n_branches: int) -> None:
+    branches, branch_of_place, moved = g.scratch.branches, g.scratch.branch_of_place, g.scratch.moved
+    spare = viewed_like(g.scratch.spare, values)
+    copy(spare, values, rows)
+    for place in range(rows):
+        if branch_of_place[place] != SPREAD:
+            values[branches[branch_of_place[place]].start + moved[place]] = spare[place]
+            continue
+        for branch in range(n_branches):
+            values[branches[branch].start + branches[branch].rows + moved[place]] = spare[place]
+
+
+@inlined
+def _share_gap_weights(g: Growth, weights: np.ndarray, n_branches: int, n_gaps: int) -> None:
+    branches, known_weight = g.scratch.branches, 0.0
+    for branch in range(n_branches):
+        known_weight += branches[branch].weight
+    for branch in range(n_branches):
+        gaps, share = weights[branches[branch].start + branches[branch].rows :], branches[branch].weight / known_weight
+        for at in range(n_gaps):
+            gaps[at] *= share
+
+
+@inlined
+def _scatter_entries(g: Growth, entries: np.ndarray, rows: int, n_branches: int) -> None:
+    branches, branch_of_place, moved = g.scratch.branches, g.scratch.branch_of_place, g.scratch.moved
+    spare, run = viewed_like(g.scratch.spare, entries), 0
+    copy(spare, entries, rows)
+    for branch in range(n_branches):
+        branches[branch].filled, branches[branch].run = branches[branch].start, 0
+    for at in range(rows):
+        place = spare[at] >> 1
+        run += spare[at] & 1
+        if branch_of_place[place] != SPREAD:
+            _append(entries, branches[branch_of_place[place]], moved[place], run)
+            continue
+        for branch in range(n_branches):
+            _append(entries, branches[branch], branches[branch].rows + moved[place], run)
+
+
+@inlined
+def _append(entries: np.ndarray, child: Record, place: int, run: int) -> None:
+    entries[child.filled] = place << 1 | (child.run != run)
+    child.filled, child.run = child.filled + 1, run

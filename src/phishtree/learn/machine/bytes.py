@@ -1,0 +1,62 @@
+"""Vector operations on one-byte codes."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from phishtree.learn.machine.lanes import WIDTH, repeat, shuffle, vector_at
+from phishtree.learn.machine.spans import address
+
+TALLY_COLUMNS = 32
+TALLY_LEVELS = 4
+TALLY_SIZE = TALLY_COLUMNS * TALLY_LEVELS
+_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+
+
+@intrinsic
+def add_to_tally(typing: Any, tally: Any, codes: Any, amount: Any) -> Any:
+    """`tally[level * 32 + column] += amount` wherever `codes[column] <= level`: 128 counts in one step."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        counts = vector_at(builder, args[0], None, TALLY_SIZE)
+        kind = counts.type.pointee
+        row = builder.load(vector_at(builder, args[1], None, TALLY_COLUMNS), align=1)
+        tiled = shuffle(builder, row, list(range(TALLY_COLUMNS)) * TALLY_LEVELS)
+        within = builder.icmp_unsigned("<=", tiled, kind([at // TALLY_COLUMNS for at in range(TALLY_SIZE)]))
+        added = builder.select(within, repeat(builder, builder.trunc(args[2], _BYTE), TALLY_SIZE), kind(None))
+        builder.store(builder.add(builder.load(counts, align=1), added), counts, align=1)
+
+    return types.void(tally, codes, types.intp), emit
+
+
+@intrinsic
+def clear_tally(typing: Any, tally: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.memset(builder, address(builder, args[0]), cgutils.intp_t(TALLY_SIZE), 0)
+
+    return types.void(tally), emit
+
+
+@intrinsic
+def transpose_block(typing: Any, source: Any, starts: Any, target: Any, stride: Any) -> Any:
+    """`target[row * stride + column] = source[starts[column] + row]` for eight rows and eight columns."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def word_at(span: Any, index: Any) -> Any:
+            return builder.bitcast(address(builder, span, index), _WORD.as_pointer())
+
+        words = ir.VectorType(_WORD, WIDTH)(None)
+        for column in range(WIDTH):
+            start = builder.load(address(builder, args[1], _WORD(column)))
+            words = builder.insert_element(words, builder.load(word_at(args[0], start), align=1), _WORD(column))
+        block = builder.bitcast(words, ir.VectorType(_BYTE, WIDTH * WIDTH))
+        picks = [column * WIDTH + row for row in range(WIDTH) for column in range(WIDTH)]
+        words = builder.bitcast(shuffle(builder, block, picks), words.type)
+        for row in range(WIDTH):
+            at = word_at(args[2], builder.mul(args[3], _WORD(row)))
+            builder.store(builder.extract_element(words, _WORD(row)), at, align=1)
+
+    return types.void(source, starts, target, types.intp), emit

@@ -1,0 +1,1 @@
+"""Ways to cut a grown tree back. Each works on the trees of every algorithm."""
