@@ -4,6 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phishtree.estimators.ensembles import BoostedClassifier as BoostedClassifier
+    from phishtree.estimators.ensembles import ForestClassifier as ForestClassifier
+    from phishtree.estimators.loading import load as load
+    from phishtree.estimators.trees import C45Classifier as C45Classifier
+    from phishtree.estimators.trees import CARTClassifier as CARTClassifier
+    from phishtree.estimators.trees import CARTRegressor as CARTRegressor
+    from phishtree.estimators.trees import ID3Classifier as ID3Classifier
+    from phishtree.learn.measures import entropy as entropy
+    from phishtree.learn.measures import gain_ratio as gain_ratio
+    from phishtree.learn.measures import gini as gini
+    from phishtree.learn.measures import gini_index as gini_index
+    from phishtree.learn.measures import information_gain as information_gain
     from phishtree.phishing.urls.checking import check as check
     from phishtree.phishing.urls.checking import check_many as check_many
     from phishtree.runtime.errors import InputError as InputError
@@ -13,6 +25,18 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that checking a link never pays for scikit-learn or Polars.
 _HOMES = {
+    "C45Classifier": "estimators.trees",
+    "CARTClassifier": "estimators.trees",
+    "CARTRegressor": "estimators.trees",
+    "ID3Classifier": "estimators.trees",
+    "BoostedClassifier": "estimators.ensembles",
+    "ForestClassifier": "estimators.ensembles",
+    "load": "estimators.loading",
+    "entropy": "learn.measures",
+    "gain_ratio": "learn.measures",
+    "gini": "learn.measures",
+    "gini_index": "learn.measures",
+    "information_gain": "learn.measures",
     "InputError": "runtime.errors",
     "check": "phishing.urls.checking",
     "check_many": "phishing.urls.checking",

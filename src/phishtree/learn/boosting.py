@@ -70,7 +70,9 @@ class _Booster:
 
         def add_tree(output: int) -> Tree:
             seed = (self.lesson.settings.random_state % 2**30 << 32) + number * n_trees + output
-            return self._add_tree(output, chances[:, self.labels[output]], seed, threads if n_trees < 2 * threads else 1)
+            return self._add_tree(
+                output, chances[:, self.labels[output]], seed, threads if n_trees < 2 * threads else 1
+            )
 
         return parallel_map(add_tree, range(n_trees), 1 if n_trees < 2 * threads else threads)
 
@@ -100,7 +102,9 @@ class _Judge:
         step = Model("boosted", table.columns, "", None, tuple(trees), "", baseline=(0.0,) * len(trees))
         self.scores += step.scores(table, self.lesson.threads)
         chances = probabilities(self.scores)[np.arange(len(labels)), labels]
-        loss = -np.sum(self.held_out.weights * np.log(np.maximum(chances, 1e-15))) / max(self.held_out.weights.sum(), 1e-300)
+        loss = -np.sum(self.held_out.weights * np.log(np.maximum(chances, 1e-15))) / max(
+            self.held_out.weights.sum(), 1e-300
+        )
         self.n_rounds += 1
         if loss < self.best_loss - LEAST_IMPROVEMENT:
             self.best_round, self.best_loss = self.n_rounds, loss

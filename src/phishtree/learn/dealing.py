@@ -35,7 +35,10 @@ def deal(encoded: Encoded, target: Target, seed: int, round_number: int) -> np.n
     job = _Hashing(encoded.columns.cells, columns, first_category, stand_ins, target.values.astype(np.float64), hashes)
     _hash_rows(job, seed % 2**62 + (round_number << 40))
     # NumPy sorts bare integers much faster than it finds an order, so class, hash and row share one key.
-    row_bits, label_bits = n_rows.bit_length(), 0 if target.classes is None else len(target.classes).bit_length()
+    row_bits, label_bits = (
+        n_rows.bit_length(),
+        0 if target.classes is None else len(target.classes).bit_length(),
+    )
     keys = (hashes & (2 ** (63 - label_bits) - 2**row_bits)) | np.arange(n_rows)
     if label_bits:
         keys |= target.values.astype(np.int64) << (63 - label_bits)

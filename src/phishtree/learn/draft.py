@@ -114,12 +114,20 @@ def _number_nodes(finishing: _Finishing) -> int:
         node = draft.nodes[source]
         for output in range(width):
             tree.value[at][output] = draft.sums[source][output] / (1.0 if job.holds_means else node.weight)
-        tree.weight[at], tree.other_branch[at], first_link = 0.0 if empty else node.weight, AS_MISSING, tree.level_start[at]
+        tree.weight[at], tree.other_branch[at], first_link = (
+            0.0 if empty else node.weight,
+            AS_MISSING,
+            tree.level_start[at],
+        )
         tree.column[at], tree.threshold[at], tree.score[at], tree.gain[at] = LEAF, 0.0, 0.0, 0.0
         tree.first_child[at] = tree.n_children[at] = tree.missing_branch[at] = 0
         tree.level_start[at + 1] = first_link
         if node.n_children > 0 and not empty:
-            tree.column[at], tree.threshold[at], tree.missing_branch[at] = node.column, node.threshold, node.missing_branch
+            tree.column[at], tree.threshold[at], tree.missing_branch[at] = (
+                node.column,
+                node.threshold,
+                node.missing_branch,
+            )
             tree.score[at], tree.gain[at], tree.first_child[at] = node.score, node.gain, count
             for branch in range(node.n_children):
                 sources[count + branch] = node.first_child + branch

@@ -34,7 +34,9 @@ def assign_folds(target: Target, n_folds: int, seed: int, groups: np.ndarray | N
     return fold_of_group[group_of_row]
 
 
-def score_fold(table: Table, target: Target, settings: Settings, folds: np.ndarray, fold: int) -> tuple[np.ndarray, int]:
+def score_fold(
+    table: Table, target: Target, settings: Settings, folds: np.ndarray, fold: int
+) -> tuple[np.ndarray, int]:
     """Train on the other folds; give this fold's scores, and the model's node count."""
     held = folds == fold
     model = train(table.take(~held), target.take(~held), settings)
@@ -42,7 +44,11 @@ def score_fold(table: Table, target: Target, settings: Settings, folds: np.ndarr
 
 
 def cross_predict(
-    table: Table, target: Target, settings: Settings, folds: np.ndarray, run: Callable[..., Iterable] | None = None
+    table: Table,
+    target: Target,
+    settings: Settings,
+    folds: np.ndarray,
+    run: Callable[..., Iterable] | None = None,
 ) -> tuple[np.ndarray, list[int]]:
     """Rows by outputs, of class probabilities or the predicted number, and each fold's node count.
 

@@ -31,7 +31,11 @@ def class_scores(confusion: np.ndarray, positive: int | None = None) -> ClassSco
     """For the `positive` class, or else the plain mean over the classes that occur or are predicted."""
     right, actual, predicted = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     chosen = actual + predicted > 0 if positive is None else [positive]
-    shares = (right / np.maximum(predicted, 1), right / np.maximum(actual, 1), 2 * right / np.maximum(actual + predicted, 1))
+    shares = (
+        right / np.maximum(predicted, 1),
+        right / np.maximum(actual, 1),
+        2 * right / np.maximum(actual + predicted, 1),
+    )
     return ClassScores(*(float(share[chosen].mean()) for share in shares))
 
 

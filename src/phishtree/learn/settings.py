@@ -83,7 +83,10 @@ def _whole(least: int) -> Rule:
 
 
 def _number(accepts: Callable[[Any], bool], wanted: str) -> Rule:
-    return lambda value: (_is_whole(value) or isinstance(value, float | np.floating)) and accepts(value), wanted
+    return (
+        lambda value: (_is_whole(value) or isinstance(value, float | np.floating)) and accepts(value),
+        wanted,
+    )
 
 
 def _either(*rules: Rule) -> Rule:

@@ -53,7 +53,9 @@ def train(
     )  # fmt: skip
 
 
-def cost_path(table: Table, target: Target, settings: Settings, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def cost_path(
+    table: Table, target: Target, settings: Settings, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The alphas at which the unpruned tree shrinks, and the impurity of its leaves from each on."""
     lesson = _prepare(table, target, replace(settings, pruning="none"), weights)
     tree = lesson.grow(seed=settings.random_state % 2**62, last=True)
@@ -71,7 +73,7 @@ def _prepare(table: Table, target: Target, settings: Settings, weights: np.ndarr
         raise InputError(f"the table has {len(table):,} rows; the most that one fit takes is {MOST_ROWS:,}")
     _check_task(target, settings)
     if weights is not None:
-        _check_weights(weights, len(table))
+        weights = check_weights(weights, len(table))
         if not weights.all():  # A row of no weight must not even lend its value to a threshold.
             table.reject_infinity()
             table, target, weights = table.take(weights > 0), target.take(weights > 0), weights[weights > 0]
@@ -100,17 +102,30 @@ def _check_task(target: Target, settings: Settings) -> None:
     elif settings.pruning == "error":
         raise InputError("pruning='error' counts wrong classes, so it cannot prune a tree that predicts a number")
     elif np.abs(target.values).max() > LARGEST_TARGET:
-        raise InputError(f"the target in row {np.abs(target.values).argmax()} (counting from 0) is beyond {LARGEST_TARGET:g}")
+        raise InputError(
+            f"the target in row {np.abs(target.values).argmax()} (counting from 0) is beyond {LARGEST_TARGET:g}"
+        )
 
 
-def _check_weights(weights: np.ndarray, n_rows: int) -> None:
+def check_weights(given: Any, n_rows: int) -> np.ndarray:
+    try:
+        weights = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight needs one number for each of the {n_rows:,} rows; its shape is {weights.shape}")
+        raise InputError(
+            f"sample_weight needs one number for each of the {n_rows:,} rows; its shape is {weights.shape}"
+        )
     for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))[:1]:
-        cause = "negative" if weights[row] < 0 else "missing" if np.isnan(weights[row]) else f"beyond {LARGEST_WEIGHT:g}"
+        cause = (
+            "negative" if weights[row] < 0 else "missing" if np.isnan(weights[row]) else f"beyond {LARGEST_WEIGHT:g}"
+        )
         raise InputError(f"the weight in row {row} (counting from 0) is {cause}: {weights[row]}")
     if not weights.any():
         raise InputError("every weight is zero; at least one row needs a weight above zero")
+    return weights
 
 
 def _changed(settings: Settings) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from phishtree.table.typed import Column, Target
 
 def to_target(y: Any, regression: bool = False) -> Target:
     """Labels as indices into the sorted classes that occur, or numbers for regression."""
-    name, y = _one_column(y)
+    name, y = one_column(y)
     if regression:
         numbers = match_cells(read_cells(y), Column(name)).values.astype(np.float64, copy=False)
         _require_labels(name, np.isnan(numbers), np.isinf(numbers))
@@ -54,13 +54,13 @@ def match_target(y: Any, classes: np.ndarray | None) -> Target:
     return Target(target.name, recode(target.values, codes), classes, len(classes))
 
 
-def _one_column(y: Any) -> tuple[str, Any]:
-    """The target's name, and its values in a form that `read_cells` takes."""
+def one_column(y: Any, role: str = "y") -> tuple[str, Any]:
+    """The column's name, and its values in a form that `read_cells` takes."""
     if y is None:
         raise InputError("fitting requires y to be passed, but the target y is None")
     name = None
     if not isinstance(y, np.ndarray):
-        reject_sparse(y, "y")
+        reject_sparse(y, role)
         name = getattr(y, "name", None)
         if isinstance(y, Sequence) and not isinstance(y, str | bytes):
             y = np.array(y, object) if y and isinstance(y[0], list | tuple | np.ndarray) else list(y)
@@ -75,10 +75,10 @@ def _one_column(y: Any) -> tuple[str, Any]:
             y = np.asarray(y)
     if isinstance(y, np.ndarray) and y.ndim != 1:
         if y.ndim != 2 or y.shape[1] != 1:
-            raise InputError(f"y should be a 1d array, one label a row, but its shape is {y.shape}")
+            raise InputError(f"{role} should be a 1d array, one value a row, but its shape is {y.shape}")
         y = np.asarray(y)[:, 0]
     if len(y) == 0:
-        raise InputError("y is empty")
+        raise InputError(f"{role} is empty")
     return name if name and isinstance(name, str) else "target", y
 
 

@@ -61,9 +61,7 @@ class Model:
 
     def apply(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by trees: the leaf reached. A gap that is spread follows the heaviest branch."""
-        return self._route(
-            routing.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs
-        )
+        return self._route(routing.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs)
 
     def contributions(self, table: Table, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """An ensemble's starting scores, and rows by columns by outputs: together they add up to `scores`."""

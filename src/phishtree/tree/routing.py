@@ -15,9 +15,7 @@ NO_LEAF = -1
 CHUNK_CELLS = 1 << 17
 CHUNK_WALKS = 1 << 20
 
-STEP = np.dtype(
-    [("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("missing", "u4"), ("n_levels", "u4")]
-)
+STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("missing", "u4"), ("n_levels", "u4")])
 
 
 class Routes(NamedTuple):
@@ -167,11 +165,11 @@ def add_values(routes: Routes, values: np.ndarray, nodes: np.ndarray, out: np.nd
                 top = np.int64(nodes[row])
                 leaf, share = first_leaf(routes, top, 1.0, block, row)
                 while leaf != NO_LEAF:
-                if routes.n_children[top] > 0:
-                    level_ties(out[start + row])
                     for output in range(width):
                         out[start + row, first + output] += share * routes.value[leaf, output]
                     leaf, share = next_leaf(routes, top, leaf, share, block, row)
+                if routes.n_children[top] > 0:
+                    level_ties(out[start + row])
 
 
 @kernel

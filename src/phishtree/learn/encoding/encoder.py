@@ -86,7 +86,9 @@ def _code_small_integers(
     job = Narrowing(cells, codes, fits)
     n_chunks = max(1, min(n_rows * n_columns // CHUNK_CELLS, n_rows // WIDTH))
     parallel_map(
-        lambda at: narrow(job, n_rows * at // n_chunks, n_rows * (at + 1) // n_chunks), range(n_chunks), threads
+        lambda at: narrow(job, n_rows * at // n_chunks, n_rows * (at + 1) // n_chunks),
+        range(n_chunks),
+        threads,
     )
     lowest, highest = np.ones(n_columns, np.int64), np.zeros(n_columns, np.int64)
     written = slice(None) if fits.all() else fits

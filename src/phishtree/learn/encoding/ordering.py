@@ -71,7 +71,12 @@ def _make_keys(sorting: Sorting, start: int, count: int) -> None:
     n_rows, tail = len(job.spare), (1 << job.row_bits) - 1
     for tile in range(0, n_rows, TILE):
         for at in range(count):
-            column, keys, tails, facts = job.columns[start + at], job.keys[at], job.tails[at], job.facts[start + at]
+            column, keys, tails, facts = (
+                job.columns[start + at],
+                job.keys[at],
+                job.tails[at],
+                job.facts[start + at],
+            )
             last_bits, infinite = 0, False
             for row in range(tile, min(tile + TILE, n_rows)):
                 value = cell(sorting.cells, row, column)

@@ -98,7 +98,12 @@ def _move_left(g: Growth, visit: Record, level: int, sign: float, rows: float) -
 
     `scratch.left` holds the left side's amounts, then its rows and its weight.
     """
-    left, sums, n_present, entropy = g.scratch.left, sums_of(g, level), g.status[0].n_present, g.policy.entropy
+    left, sums, n_present, entropy = (
+        g.scratch.left,
+        sums_of(g, level),
+        g.status[0].n_present,
+        g.policy.entropy,
+    )
     left_terms, right_terms = 0.0, 0.0
     for at in range(n_present):
         left[at] += sign * sums[at]

@@ -127,7 +127,15 @@ class Grower:
         if state.policy.spreads and self.encoded.has_gaps:  # It needs room of its own to widen into.
             sample, visit["start"] = copy_stretch(sample, start, start + rows, 2 * rows), 0
         histogram = state.scratch.histograms[layer * self.n_planes :][: self.n_planes].copy()
-        return Subtree(visit, sample, self, node, state.draft.nodes[node].copy(), state.draft.sums[node].copy(), histogram)
+        return Subtree(
+            visit,
+            sample,
+            self,
+            node,
+            state.draft.nodes[node].copy(),
+            state.draft.sums[node].copy(),
+            histogram,
+        )
 
     def make_room(self) -> None:
         """Lengthen whichever arrays are too short for what the status says is wanted."""
@@ -198,7 +206,12 @@ def _join(growers: list[Grower]) -> Draft:
         n_nodes, n_links = n_nodes + len(draft.nodes), n_links + len(draft.links)
     whole = drafts[0]
     if len(drafts) > 1:
-        whole = Draft(*(np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype) for parts in zip(*drafts, strict=True)))
+        whole = Draft(
+            *(
+                np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+                for parts in zip(*drafts, strict=True)
+            )
+        )
     for grower in growers:
         for giver, given_node, node in grower.taken:
             whole.nodes[offsets[giver] + given_node] = whole.nodes[offsets[grower] + node]

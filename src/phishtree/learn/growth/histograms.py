@@ -90,7 +90,11 @@ def _count(g: Growth, visit: Record) -> None:
 @inlined
 def _tally(g: Growth, visit: Record, first_slot: int, end_slot: int) -> None:
     """Count up to 32 shallow columns a row at a time, in bytes that are emptied before they can overflow."""
-    items, weights, weighted = g.sample.items[visit.start :], g.sample.weights[visit.start :], g.sample.weighted
+    items, weights, weighted = (
+        g.sample.items[visit.start :],
+        g.sample.weights[visit.start :],
+        g.sample.weighted,
+    )
     by_row, tallies, rows = g.columns.panels.by_row, g.scratch.tallies, visit.rows
     room = BYTE_LIMIT
     for place in range(rows):
@@ -121,7 +125,11 @@ def _empty_tallies(g: Growth, visit: Record, first_slot: int, end_slot: int) -> 
 @inlined
 def _count_singly(g: Growth, visit: Record, first_slot: int) -> None:
     sample, panels, counts, rows = g.sample, g.columns.panels, histogram(g, visit.layer), visit.rows
-    items, weights, targets = sample.items[visit.start :], sample.weights[visit.start :], sample.targets[visit.start :]
+    items, weights, targets = (
+        sample.items[visit.start :],
+        sample.weights[visit.start :],
+        sample.targets[visit.start :],
+    )
     row_counts, weight_counts = counts[rows_plane(g)], counts[rows_plane(g) + 1]
     by_row, first_lane, end_slot = panels.by_row, panels.first_lane, panels.n_columns
     n_extra_planes = g.status[0].n_planes - g.status[0].n_present

@@ -58,7 +58,10 @@ def _split(g: Growth, visit: Record, slot: int, score: float) -> bool:
         return False
     n_branches = assign_branches(g, visit, slot, node)
     largest, n_gaps = lay_out(g, visit, n_branches, node.missing_branch == SPREAD)
-    status.wanted_places, status.spread_column = visit.start + visit.rows + (n_branches - 1) * n_gaps, node.column
+    status.wanted_places, status.spread_column = (
+        visit.start + visit.rows + (n_branches - 1) * n_gaps,
+        node.column,
+    )
     if status.wanted_places > len(g.sample.items):
         return False
     node.first_child, node.n_children, node.score = status.n_nodes, n_branches, score
@@ -127,7 +130,11 @@ def _total(g: Growth, visit: Record) -> None:
 
 @inlined
 def total_classes(g: Growth, visit: Record, sums: np.ndarray) -> bool:
-    items, weights, weighted = g.sample.items[visit.start :], g.sample.weights[visit.start :], g.sample.weighted
+    items, weights, weighted = (
+        g.sample.items[visit.start :],
+        g.sample.weights[visit.start :],
+        g.sample.weighted,
+    )
     if g.sample.n_classes == 2 and not weighted:
         n_second = 0
         for place in range(visit.rows):
@@ -148,7 +155,11 @@ def total_classes(g: Growth, visit: Record, sums: np.ndarray) -> bool:
 @inlined
 def _total_targets(g: Growth, visit: Record, sums: np.ndarray) -> bool:
     """Measuring from the first target keeps precision, and makes the mean of equal targets exact."""
-    targets, weights, weighted = g.sample.targets[visit.start :], g.sample.weights[visit.start :], g.sample.weighted
+    targets, weights, weighted = (
+        g.sample.targets[visit.start :],
+        g.sample.weights[visit.start :],
+        g.sample.weighted,
+    )
     origin, weight, total, squares = targets[0], 0.0, 0.0, 0.0
     for place in range(visit.rows):
         step, distance = weights[place] if weighted else 1.0, targets[place] - origin

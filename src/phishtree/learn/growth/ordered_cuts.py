@@ -99,7 +99,11 @@ def _sweep_deviations(g: Growth, visit: Record, slot: int, known: int, gaps_left
 @helper
 def _sweep_classes(g: Growth, visit: Record, slot: int, known: int, gaps_left: int, to_beat: float) -> None:
     """Moving one row changes one class's term on each side, so a step costs the same for any number of classes."""
-    entries, items, weights = entries_of(g, visit, slot), g.sample.items[visit.start :], g.sample.weights[visit.start :]
+    entries, items, weights = (
+        entries_of(g, visit, slot),
+        g.sample.items[visit.start :],
+        g.sample.weights[visit.start :],
+    )
     lefts, rights, found, policy = g.scratch.left, g.scratch.right, g.found, g.policy
     entropy, weighted, table = policy.entropy, g.sample.weighted, g.scratch.xlogx
     left, weight, left_terms, right_terms = _place_gaps(g, visit, slot, known, gaps_left)
@@ -138,7 +142,12 @@ def _sweep_classes(g: Growth, visit: Record, slot: int, known: int, gaps_left: i
 @inlined
 def _place_gaps(g: Growth, visit: Record, slot: int, known: int, gaps_left: int) -> tuple[float, float, float, float]:
     """Start a sweep with every known row on the right. Give the left weight, the whole, and each side's terms."""
-    lefts, rights, planes, n_present = g.scratch.left, g.scratch.right, g.scratch.planes, g.status[0].n_present
+    lefts, rights, planes, n_present = (
+        g.scratch.left,
+        g.scratch.right,
+        g.scratch.planes,
+        g.status[0].n_present,
+    )
     for at in range(n_present):
         lefts[planes[at]], rights[planes[at]] = 0.0, g.scratch.totals[planes[at]]
     if known == visit.rows or not (gaps_left or g.policy.spreads):

@@ -59,7 +59,11 @@ def _search_panel(g: Growth, visit: Record, slot: int, gaps: int) -> None:
         left_terms, right_terms = _side_terms(g, visit, counts, first, lane, gaps, left)
         merit = purity_of_two(entropy, left_terms, left, right_terms, right) - unsplit
         better = valid & (merit > best + tie)
-        best, cut, best_left = where(better, merit, best), where(better, level, cut), where(better, left, best_left)
+        best, cut, best_left = (
+            where(better, merit, best),
+            where(better, level, cut),
+            where(better, left, best_left),
+        )
 
     store(found.merit, slot, best)
     store(found.cut, slot, cut)

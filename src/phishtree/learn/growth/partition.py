@@ -118,7 +118,12 @@ def _halve_entries(g: Growth, entries: np.ndarray, rows: int) -> None:
 
 @inlined
 def _number_places(g: Growth, visit: Record, n_branches: int) -> None:
-    branches, branch_of_place, moved, n_gaps = g.scratch.branches, g.scratch.branch_of_place, g.scratch.moved, 0
+    branches, branch_of_place, moved, n_gaps = (
+        g.scratch.branches,
+        g.scratch.branch_of_place,
+        g.scratch.moved,
+        0,
+    )
     for branch in range(n_branches):
         branches[branch].filled = 0
     for place in range(visit.rows):
@@ -150,7 +155,10 @@ def _share_gap_weights(g: Growth, weights: np.ndarray, n_branches: int, n_gaps: 
     for branch in range(n_branches):
         known_weight += branches[branch].weight
     for branch in range(n_branches):
-        gaps, share = weights[branches[branch].start + branches[branch].rows :], branches[branch].weight / known_weight
+        gaps, share = (
+            weights[branches[branch].start + branches[branch].rows :],
+            branches[branch].weight / known_weight,
+        )
         for at in range(n_gaps):
             gaps[at] *= share
 

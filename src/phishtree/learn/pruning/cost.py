@@ -12,7 +12,8 @@ from phishtree.tree.arrays import Tree
 EMPTY = -1
 # A test together with those below it that are pruned at the same alpha, and its place in a skew heap.
 CLUSTER = np.dtype(
-    [("gain", "f8"), ("leaves", "f8"), ("heap", "i4"), ("left", "i4"), ("right", "i4"), ("leads", "?")], align=True
+    [("gain", "f8"), ("leaves", "f8"), ("heap", "i4"), ("left", "i4"), ("right", "i4"), ("leads", "?")],
+    align=True,
 )
 
 

@@ -92,7 +92,10 @@ def _open(job: Pruning, n_frames: int) -> int:
         if n_branches == NO_ROOM or not _adopt_branches(job, node, n_branches):
             return NO_ROOM
         for child in range(n_branches):
-            branch, record = g.scratch.branches[g.scratch.keys[child]], g.draft.nodes[node.first_child + child]
+            branch, record = (
+                g.scratch.branches[g.scratch.keys[child]],
+                g.draft.nodes[node.first_child + child],
+            )
             record.start, record.rows = rows.start + branch.start, branch.rows + n_gaps
             top = max(top, record.start + record.rows)
     frame.opened = True

@@ -8,7 +8,16 @@ from phishtree.learn.pruning.trimming import sum_of_children, trim
 from phishtree.runtime.kernels import frozen, kernel
 from phishtree.table.typed import Table, Target
 from phishtree.tree.arrays import Tree
-from phishtree.tree.routing import BLOCK, NO_LEAF, Routes, first_leaf, float_chunks, lay_routes, next_leaf, walk
+from phishtree.tree.routing import (
+    BLOCK,
+    NO_LEAF,
+    Routes,
+    first_leaf,
+    float_chunks,
+    lay_routes,
+    next_leaf,
+    walk,
+)
 
 # Shares of spread rows do not add up exactly, and rounding must not count as an improvement.
 ROUNDING = 1e-9
@@ -75,7 +84,12 @@ def _arrivals(tree: Tree, table: Table, offsets: np.ndarray, amounts: np.ndarray
 
 @kernel
 def _add_to_leaves(
-    routes: Routes, values: np.ndarray, nodes: np.ndarray, offsets: np.ndarray, amounts: np.ndarray, totals: np.ndarray
+    routes: Routes,
+    values: np.ndarray,
+    nodes: np.ndarray,
+    offsets: np.ndarray,
+    amounts: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
     for start in range(0, len(values), BLOCK):
         block = values[start : start + BLOCK]

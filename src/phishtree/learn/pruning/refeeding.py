@@ -51,7 +51,11 @@ def distribute(g: Growth, frame: Record, branch_of_level: np.ndarray) -> tuple[i
 
     A one-branch-a-value test gets a further branch for each new level, which `scratch.levels` names.
     """
-    node, items, branch_of_place = g.draft.nodes[frame.node], g.sample.items[frame.start :], g.scratch.branch_of_place
+    node, items, branch_of_place = (
+        g.draft.nodes[frame.node],
+        g.sample.items[frame.start :],
+        g.scratch.branch_of_place,
+    )
     n_branches, spreading = node.n_children, False
     for place in range(frame.rows):
         value = cell(g.columns.cells, items[place] & ROW_MASK, node.column)
@@ -73,7 +77,10 @@ def distribute(g: Growth, frame: Record, branch_of_level: np.ndarray) -> tuple[i
         branch_of_level[g.scratch.levels[branch].source] = 0
     largest, n_gaps = lay_out(g, frame, n_branches, spreading)
     status = g.status[0]
-    status.wanted_places, status.spread_column = frame.start + frame.rows + (n_branches - 1) * n_gaps, node.column
+    status.wanted_places, status.spread_column = (
+        frame.start + frame.rows + (n_branches - 1) * n_gaps,
+        node.column,
+    )
     if status.wanted_places > len(g.sample.items):
         return NO_ROOM, 0
     move_rows(g, frame, n_branches, largest, n_gaps)

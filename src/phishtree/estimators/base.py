@@ -1,0 +1,201 @@
+"""What every estimator shares: fitting, predicting, explaining and saving.
+
+Estimators are dataclasses, which writes the `__init__` that scikit-learn inspects without repeating parameters.
+"""
+
+import os
+import warnings
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+
+from phishtree.learn.settings import Settings
+from phishtree.runtime.errors import InputError
+from phishtree.table.frames import match_row, match_table, to_table
+from phishtree.table.targets import match_target, to_target
+from phishtree.table.typed import Table, Target
+from phishtree.tree.model import Algorithm, Model
+
+if TYPE_CHECKING:
+    from phishtree.render.explanation import Explanation
+
+_SETTINGS = frozenset(field.name for field in fields(Settings))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Estimator(BaseEstimator):
+    """The fitted model is `model_`; everything else about a fit is read from it."""
+
+    algorithm: ClassVar[Algorithm]
+    # Here None means no limit, as in scikit-learn; to `Settings` it would mean the algorithm's default.
+    _no_limit: ClassVar[dict[str, Any]] = {}
+
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_impurity_decrease: float = 0.0
+    max_features: int | float | str | None = None
+    categorical_features: Any = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Learn from `X` and `y`. `X_val` and `y_val`, if given, steer pruning or early stopping."""
+        from phishtree.learn.training import train  # Loading a model and predicting need none of this.
+
+        table, target, settings, weights = self._read(X, y, sample_weight)
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val must be given together")
+        validation = None
+        if X_val is not None:
+            rows = match_table(X_val, table.columns, table.named, type(self).__name__)
+            validation = rows, match_target(y_val, target.classes)
+        self.model_ = train(table, target, settings, weights, validation)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, in the type of the training labels, or its number."""
+        return self._model.predict(self._match(X), self.n_jobs)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Each row's leaf; for an ensemble, one for each tree. A spread gap follows the heaviest branch."""
+        leaves = self._model.apply(self._match(X), self.n_jobs)
+        return leaves if self._model.is_ensemble else leaves[:, 0]
+
+    def get_n_nodes(self) -> int:
+        return self._model.n_nodes
+
+    def get_n_leaves(self) -> int:
+        return self._model.n_leaves
+
+    def get_depth(self) -> int:
+        return max(tree.depth() for tree in self._model.trees)
+
+    def explain(self, row: Any) -> "Explanation":
+        """One row's path in words; for an ensemble, what each column adds to the score."""
+        from phishtree.render.explanation import explain
+
+        model = self._model
+        return explain(model, match_row(row, model.columns, model.named, type(self).__name__))
+
+    def draw(self, path: str | os.PathLike[str], max_depth: int | None = None, tree: int = 0) -> None:
+        """Write an .svg, .png, .pdf, .dot, .html or .txt file. What lies below `max_depth` is folded."""
+        from phishtree.render.drawing import draw
+
+        draw(self._model, path, max_depth, tree)
+
+    def to_text(self, max_depth: int | None = None, tree: int = 0) -> str:
+        from phishtree.render.text import text_tree
+
+        return text_tree(self._model, max_depth, tree)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `phishtree.load` and the command line."""
+        from phishtree.tree.file import save_model
+
+        own = {name: getattr(self, name, None) for name in ("class_weight", "categorical_features")}
+        given = {name: _plain(value) for name, value in own.items() if value is not None}
+        save_model(replace(self._model, parameters=self._model.parameters | given), path)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        return self._model.importances()
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._model.columns)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self._model.named:
+            raise AttributeError("feature_names_in_: the training data had no column names")
+        return np.array([column.name for column in self._model.columns], object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model's tree."""
+        if not hasattr(self, "model_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Any:
+        from phishtree.render.drawing import notebook_html
+
+        return (lambda: notebook_html(self.model_)) if hasattr(self, "model_") else super()._repr_html_
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self.model_
+
+    def _match(self, X: Any) -> Table:
+        return match_table(X, self._model.columns, self._model.named, type(self).__name__)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Target, Settings, np.ndarray | None]:
+        chosen = {name: value for name, value in vars(self).items() if name in _SETTINGS}
+        chosen |= {name: value for name, value in self._no_limit.items() if chosen[name] is None}
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            chosen["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
+        settings = Settings(self.algorithm, **chosen)
+        table, target = to_table(X, self.categorical_features), to_target(y, not isinstance(self, Classifier))
+        if len(getattr(y, "shape", ())) == 2:
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
+        return table, target, settings, self._weigh(target, sample_weight)
+
+    def _weigh(self, target: Target, sample_weight: Any) -> np.ndarray | None:
+        if sample_weight is None:
+            return None
+        from phishtree.learn.training import check_weights
+
+        return check_weights(sample_weight, len(target))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Classifier(ClassifierMixin, Estimator):
+    class_weight: dict[Any, float] | str | None = None
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows by classes, in the order of `classes_`."""
+        return self._model.predict_proba(self._match(X), self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    @property
+    def classes_(self) -> np.ndarray:
+        assert self._model.classes is not None
+        return self._model.classes
+
+    def _weigh(self, target: Target, sample_weight: Any) -> np.ndarray | None:
+        weights, choice = super()._weigh(target, sample_weight), self.class_weight
+        if choice is None:
+            return weights
+        if not (isinstance(choice, dict) or (isinstance(choice, str) and choice == "balanced")):
+            raise InputError(f"class_weight must be a dict, 'balanced' or None; got {choice!r}")
+        assert target.classes is not None
+        if isinstance(choice, dict):
+            if not all(
+                isinstance(weight, int | float | np.number) and 0 <= weight < np.inf for weight in choice.values()
+            ):
+                raise InputError(f"class_weight must give each class a number of at least 0; got {choice!r}")
+            by_class = compute_class_weight(choice, classes=target.classes, y=target.classes)
+        else:
+            totals = np.bincount(target.values, weights)
+            by_class = totals.sum() / len(totals) / np.where(totals > 0, totals, np.inf)
+        return by_class[target.values] * (1 if weights is None else weights)
+
+
+def _plain(value: Any) -> Any:
+    return value if isinstance(value, str | dict) else [np.asarray(item).item() for item in value]

@@ -1,0 +1,23 @@
+"""A model file becomes a fitted estimator."""
+
+import os
+from dataclasses import fields
+from typing import Any
+
+from phishtree.estimators.ensembles import BoostedClassifier, ForestClassifier
+from phishtree.estimators.trees import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from phishtree.tree.file import load_model
+
+_CLASSIFIERS = {
+    kind.algorithm: kind for kind in (ID3Classifier, C45Classifier, CARTClassifier, ForestClassifier, BoostedClassifier)
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The estimator saved at `path`, or the shipped tree for "uci". Loading runs no code from the file."""
+    model = load_model(path)
+    kind = CARTRegressor if model.classes is None else _CLASSIFIERS[model.algorithm]
+    names = {field.name for field in fields(kind)} - {"n_jobs"}
+    estimator = kind(**{name: value for name, value in model.parameters.items() if name in names})
+    estimator.model_ = model
+    return estimator
