@@ -119,9 +119,7 @@ class Detector:
 
 
 # Joining three strings is several times quicker than filling a template, and most rules need no more.
-_AROUND_PART = [
-    (before, after, "{" not in after) for before, after in (r.text.split("{part}") for r in RULES)
-]
+_AROUND_PART = [(before, after, "{" not in after) for before, after in (r.text.split("{part}") for r in RULES)]
 
 
 def read_links(urls: Sequence[object]) -> tuple[list[str], dict[int, str]]:
@@ -139,9 +137,7 @@ def _results(judged: Judged) -> list[Result]:
     text, marks = judged.marked.text, judged.marked.marks
     origins = marks[:, m.LINK, m.START]
     starts, ends = judged.spans[:, m.START], judged.spans[:, m.END]
-    quotes = zip(
-        starts.tolist(), ends.tolist(), (starts - origins.repeat(judged.n_reasons)).tolist(), strict=True
-    )
+    quotes = zip(starts.tolist(), ends.tolist(), (starts - origins.repeat(judged.n_reasons)).tolist(), strict=True)
     reasons = [
         Reason(sentence, text[start:end], offset)
         for sentence, (start, end, offset) in zip(judged.reasons, quotes, strict=True)

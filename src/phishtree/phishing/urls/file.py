@@ -72,9 +72,7 @@ def load_detector(path: str | os.PathLike[str]) -> Detector:
     except InputError as error:
         raise InputError(f"cannot use {name}: {error}") from None
     except _BROKEN_ARCHIVE:
-        raise InputError(
-            f"{name} is not a detector made by `phishtree check --learn`, or is damaged"
-        ) from None
+        raise InputError(f"{name} is not a detector made by `phishtree check --learn`, or is damaged") from None
 
 
 def _read(archive: zipfile.ZipFile) -> Detector:

@@ -9,6 +9,7 @@ import numpy as np
 
 from phishtree.phishing.urls import marks as m
 from phishtree.phishing.urls.marks import Marked
+from phishtree.phishing.urls.words import OTHER_ALPHABET
 
 # Cyrillic, Greek, Armenian and rarer Latin letters, by the plain letter that each resembles.
 TWINS = {
@@ -40,8 +41,8 @@ def mark_homoglyphs(marked: Marked, brands: Sequence[str]) -> None:
             shown = readable(label[0])
             brand = _imitated(shown, brands)
             if brand or _mixes_alphabets(shown):
-                marks[m.LOOKALIKE] = (*label.span(), 2, brand)
-            elif marks[m.LOOKALIKE, m.COUNT] == 1:  # The encoded form resembles a brand only by chance.
+                marks[m.LOOKALIKE] = (*label.span(), OTHER_ALPHABET, brand)
+            elif marks[m.LOOKALIKE, m.COUNT] < OTHER_ALPHABET:  # The encoded form resembles a brand only by chance.
                 marks[m.LOOKALIKE] = 0
 
 

@@ -115,7 +115,11 @@ def _lookalike_values(brands: list[str], ordinary: Iterable[str]) -> dict[str, i
         seen, value = _outline(brand.rstrip("!")), number << words.NUMBER_SHIFT
         if len(seen) >= words.MIN_TYPO_LENGTH and not brand.endswith("!"):
             same[seen] = value | words.SAME
-            slips |= {seen[:cut] + seen[cut + 1 :]: value | words.ONE_SHORT for cut in range(1, len(seen))}
+            for at in range(len(seen)):
+                before, after = seen[:at], seen[at + 1 :]
+                slips[before + chr(words.ANY_LETTER) + after] = value | words.ONE_CHANGED
+                if at:  # A letter left out, or two swapped. Without its first letter a brand is not recalled.
+                    slips[before + after] = slips[before + after[:1] + seen[at] + after[1:]] = value | words.SLIPPED
         else:
             same[seen] = value | words.SAME_IF_ALONE
     harmless = dict.fromkeys(map(_outline, ordinary), words.ORDINARY)

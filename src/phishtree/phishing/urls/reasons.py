@@ -12,6 +12,7 @@ import numpy as np
 
 from phishtree.phishing.urls import marks as m
 from phishtree.phishing.urls.signals import SIGNAL_NAMES
+from phishtree.phishing.urls.words import OTHER_ALPHABET
 from phishtree.runtime.kernels import frozen, inlined, kernel
 
 MAX_REASONS = 3
@@ -36,7 +37,7 @@ _NAME_SPELLING = "name_familiar_* name_consonant_run name_vowel_share name_switc
 
 RAISING = (
     Rule("'{part}' is shown as '{shown}', whose letters only look like plain Latin ones", m.LOOKALIKE,
-         "lookalike international name_* host_*", 2),
+         "lookalike international name_* host_*", OTHER_ALPHABET),
     Rule("'{part}' is spelt almost like the brand name '{brand}'", m.LOOKALIKE, "lookalike name_score"),
     Rule("the text '{part}' before the @ is not the site; the link opens {site}", m.USER_NAME, "user_name"),
     Rule("'{part}' is a brand's name, but {site} is not on the list of that brand's sites", m.BRAND_AS_NAME,
@@ -146,10 +147,7 @@ def choose_rules(
         claims[:] = 0
         for rule in range(first, last):
             tested = signals[row, table.signals[table.starts[rule]]]
-            if (
-                marks[row, table.marks[rule], m.COUNT]
-                and table.bounds[rule, 0] <= tested <= table.bounds[rule, 1]
-            ):
+            if marks[row, table.marks[rule], m.COUNT] and table.bounds[rule, 0] <= tested <= table.bounds[rule, 1]:
                 claim = _claim(table, rule, contributions[row])
                 claims[rule] = claim if flagged[row] else -claim
         for place in range(MAX_REASONS):

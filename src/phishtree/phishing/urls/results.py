@@ -50,9 +50,7 @@ class Result:
             "probability": self.probability,
             "base_rate": BASE_RATE,
             "reasons": [reason.text for reason in self.reasons],
-            "parts": [
-                {"text": reason.part, "start": reason.start, "end": reason.end} for reason in self.reasons
-            ],
+            "parts": [{"text": reason.part, "start": reason.start, "end": reason.end} for reason in self.reasons],
             "link": self.link,
             "domain": self.domain,
             "domain_start": self.domain_start,

@@ -52,9 +52,7 @@ def open_links(
     source: Source, column: str | None = None, options: ReadOptions | None = None, name: str = ""
 ) -> Iterator[Links]:
     """Open a path, "-" for standard input, or a file's bytes. A bad row never stops the reading."""
-    name = name or (
-        "the data" if isinstance(source, bytes) else "standard input" if source == "-" else str(source)
-    )
+    name = name or ("the data" if isinstance(source, bytes) else "standard input" if source == "-" else str(source))
     options = replace(options or ReadOptions(), lenient=True)
     with ExitStack() as stack:
         source = _rereadable(source, stack)
@@ -86,33 +84,23 @@ def _open(source: Source, column: str | None, options: ReadOptions, name: str, s
             options = replace(options, header=any(_SEPARATOR.search(line) for line in preamble))
     with closing(read_batches(source, options, name)) as frames:  # type: ignore[type-var]
         sample = next(frames).head(SAMPLE)
-    chosen = (
-        sample.columns[find_names([column], sample.columns, name)[0]]
-        if column
-        else _link_column(sample, name)
-    )
+    chosen = sample.columns[find_names([column], sample.columns, name)[0]] if column else _link_column(sample, name)
     return Links(read_batches(source, options, name), chosen)
 
 
 def _rereadable(source: Source, stack: ExitStack) -> Source:
     """A pipe is copied to a file, since its start must be read twice."""
-    if isinstance(source, bytes) or (
-        source != "-" and not (Path(source).is_fifo() or Path(source).is_char_device())
-    ):
+    if isinstance(source, bytes) or (source != "-" and not (Path(source).is_fifo() or Path(source).is_char_device())):
         return source
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "links")
     with copy.open("wb") as out:
-        shutil.copyfileobj(
-            sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb")), out
-        )
+        shutil.copyfileobj(sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb")), out)
     return copy
 
 
 def _unpacked(source: Source, name: str, stack: ExitStack) -> IO[bytes]:
     try:
-        stream = (
-            io.BytesIO(source) if isinstance(source, bytes) else stack.enter_context(Path(source).open("rb"))
-        )
+        stream = io.BytesIO(source) if isinstance(source, bytes) else stack.enter_context(Path(source).open("rb"))
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     packed = stream.read(2) == b"\x1f\x8b"
@@ -130,9 +118,7 @@ def _is_table(lines: list[str], preamble: list[str]) -> bool:
     if 10 * len(cut) < 9 * len(rows) or not rows:
         return False
     not_one_link = len(read_links(cut)[1]) + sum("\t" in line.strip() for line in cut)
-    return (
-        bool(headers) or 3 * not_one_link > len(cut) > 1 or (len(cut) > 1 and all(map(_LABELLED.search, cut)))
-    )
+    return bool(headers) or 3 * not_one_link > len(cut) > 1 or (len(cut) > 1 and all(map(_LABELLED.search, cut)))
 
 
 def _has_link(line: str) -> bool:
@@ -159,9 +145,7 @@ def _link_column(sample: pl.DataFrame, name: str) -> str:
             merit[column.name] = (share > 0, -rank, bool(column.str.contains("/", literal=True).any()))
     best = [column for column in merit if merit[column] == max(merit.values())]
     if not best:
-        raise InputError(
-            f"{name} has no column of links among {listed(sample.columns)}; name one with --column"
-        )
+        raise InputError(f"{name} has no column of links among {listed(sample.columns)}; name one with --column")
     if len(best) > 1:
         raise InputError(f"{name} has links in {listed(best)}; choose one with --column")
     return best[0]

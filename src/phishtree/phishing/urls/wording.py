@@ -74,9 +74,7 @@ def _counted(slots: np.ndarray, character: int, length: int, part: int) -> np.in
 
 
 @kernel
-def judge_wording(
-    letters: np.ndarray, marks: np.ndarray, wording: Wording, slots: np.ndarray, out: np.ndarray
-) -> None:
+def judge_wording(letters: np.ndarray, marks: np.ndarray, wording: Wording, slots: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(marks)):
         for part in range(m.N_PARTS):
             count = _fill_slots(letters, marks[row], part, slots)
@@ -101,9 +99,7 @@ def learn_wording(marked: Marked, phishing: np.ndarray, weights: np.ndarray) -> 
     """The links must come in random order."""
     slots, counts = np.empty(SCRATCH, np.int64), np.zeros(SLOTS, np.float32)
     state = np.zeros((SLOTS, 2), np.float32)
-    balanced = np.stack(
-        [_balanced(phishing, weights * marked.has(part)) for part in range(m.N_PARTS)], axis=1
-    )
+    balanced = np.stack([_balanced(phishing, weights * marked.has(part)) for part in range(m.N_PARTS)], axis=1)
     for _ in range(EPOCHS):
         _descend(marked.letters, marked.marks, phishing, balanced, slots, state)
     _count_runs(marked.letters, marked.marks, weights * ~phishing, slots, counts)

@@ -9,11 +9,15 @@ from phishtree.runtime.kernels import inlined, kernel
 
 # A word's value is its kind, and whether it must stand alone.
 PREFIX, BRAND, LURE, SUFFIX_WORD, FOLDER, SCRIPT, LINK_WORD = range(1, 8)
-KIND_MASK, ALONE, NUMBER_SHIFT = 7, 8, 4
+KIND_MASK, ALONE, NUMBER_SHIFT = 7, 8, 3
 # A lookalike's value is how its spelling comes from the brand's, then the brand's number.
-SAME, SAME_IF_ALONE, ONE_SHORT, ORDINARY = range(1, 5)
+SAME, SAME_IF_ALONE, SLIPPED, ONE_CHANGED, ORDINARY = range(1, 6)
+# How close a lookalike is, which is its signal.
+SLIP_INSIDE, SLIP, TWIN, OTHER_ALPHABET = range(1, 5)
 
 MIN_TYPO_LENGTH = 6
+MIN_INSIDE_LENGTH, MAX_BRAND_LENGTH = 7, 16
+ANY_LETTER = ord("?")
 LOOKS_LIKE = np.frombuffer(bytes.maketrans(b"01i345", b"olleas"), np.uint8)
 R, N, M, V, W = b"rnmvw"
 
@@ -78,8 +82,9 @@ def _mark_word(letters: np.ndarray, marks: np.ndarray, part: int, start: int, en
         note(marks, m.LURE_IN_HOST if in_host else m.LURE_IN_PATH, start, end)
     elif kind == SUFFIX_WORD and in_host and start > marks[m.HOST, m.START] and not is_letter(letters[end]):
         note(marks, m.FALSE_SUFFIX, marks[m.HOST, m.START], end)
-    elif kind == FOLDER and part == m.PATH and letters[start - 1] == letters[end] == SLASH:
-        note(marks, m.SYSTEM_FOLDER, start, end)
+    elif kind == FOLDER and part == m.PATH and letters[start - 1] == SLASH:
+        if end == marks[part, m.END] or letters[end] == SLASH:
+            note(marks, m.SYSTEM_FOLDER, start, end)
     elif kind == SCRIPT and part == m.PATH and letters[start - 1] == DOT and end == marks[part, m.END]:
         note(marks, m.SCRIPT_FILE, marks[m.FILE, m.START], end)
     elif kind == LINK_WORD and not in_host:
@@ -99,40 +104,51 @@ def _mark_lookalikes(
     for at in range(start, end + 2):
         if at >= end or letters[at] == DOT or letters[at] == HYPHEN:
             first, last = (piece, at) if at <= end else (start, end)
-            if last - first > 3 and marks[m.LOOKALIKE, m.COUNT] == 0:
-                brand = _imitated(letters, first, last, lookalikes, scratch)
-                if brand:
-                    note(marks, m.LOOKALIKE, first, last)
-                    marks[m.LOOKALIKE, m.BRAND] = brand
+            if last - first > 3:
+                closeness, value = _imitated(scratch[: outline(letters, first, last, scratch)], lookalikes)
+                if closeness > marks[m.LOOKALIKE, m.COUNT]:
+                    marks[m.LOOKALIKE, m.START], marks[m.LOOKALIKE, m.END] = first, last
+                    marks[m.LOOKALIKE, m.COUNT], marks[m.LOOKALIKE, m.BRAND] = closeness, value >> NUMBER_SHIFT
             if at == end and piece == start:
                 return
             piece = at + 1
 
 
 @inlined
-def _imitated(letters: np.ndarray, start: int, end: int, lookalikes: Lookup, scratch: np.ndarray) -> int:
-    """The number of the brand that the text looks like or is one slip away from, or 0."""
-    length = outline(letters, start, end, scratch)
-    value = find(lookalikes, key_of(hash_onto(SEED, scratch, 0, length)))
-    if value:
-        return value >> NUMBER_SHIFT
-    if length < MIN_TYPO_LENGTH:
-        return 0
+def _imitated(seen: np.ndarray, lookalikes: Lookup) -> tuple[int, int]:
+    """How close an outline is to a brand's, or 0, and that brand's entry."""
+    value = find(lookalikes, key_of(hash_onto(SEED, seen, 0, len(seen))))
+    if value & KIND_MASK in (SAME, SAME_IF_ALONE):
+        return TWIN, value
+    if value & KIND_MASK == SLIPPED:
+        return SLIP, value
+    if value or len(seen) < MIN_TYPO_LENGTH:
+        return 0, 0
     before = SEED
-    for cut in range(length):
-        # With a letter cut from both, a changed letter and two swapped letters are found too.
-        value = find(lookalikes, key_of(hash_onto(before, scratch, cut + 1, length)))
-        if value & KIND_MASK == SAME or (value & KIND_MASK == ONE_SHORT and cut > 0):
-            return value >> NUMBER_SHIFT
+    for at in range(len(seen)):
+        value = find(lookalikes, key_of(hash_onto(before, seen, at + 1, len(seen))))
+        if value & KIND_MASK == SAME:  # One letter too many.
+            return SLIP, value
+        value = find(lookalikes, key_of(hash_onto(mix(before, ANY_LETTER), seen, at + 1, len(seen))))
+        if value & KIND_MASK == ONE_CHANGED:
+            return SLIP, value
+        before = mix(before, seen[at])
+    return _imitated_inside(seen, lookalikes)
+
+
+@inlined
+def _imitated_inside(seen: np.ndarray, lookalikes: Lookup) -> tuple[int, int]:
+    for start in range(len(seen) - MIN_TYPO_LENGTH + 1):
         state = SEED
-        for at in range(cut, min(length, cut + 14)):
-            state = mix(state, scratch[at])
-            if at - cut + 1 >= MIN_TYPO_LENGTH:
+        for at in range(start, min(len(seen), start + MAX_BRAND_LENGTH)):
+            state = mix(state, seen[at])
+            if at - start + 1 >= MIN_TYPO_LENGTH:
                 value = find(lookalikes, key_of(state))
-                if value & KIND_MASK == SAME or (value & KIND_MASK == ONE_SHORT and at - cut >= 6):
-                    return value >> NUMBER_SHIFT
-        before = mix(before, scratch[cut])
-    return 0
+                if value & KIND_MASK == SAME:
+                    return SLIP, value
+                if value & KIND_MASK == SLIPPED and at - start + 1 >= MIN_INSIDE_LENGTH:
+                    return SLIP_INSIDE, value
+    return 0, 0
 
 
 @inlined

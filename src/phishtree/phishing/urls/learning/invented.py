@@ -14,6 +14,7 @@ from phishtree.phishing.urls.homoglyphs import TWINS
 from phishtree.phishing.urls.learning.examples import Examples, is_service
 from phishtree.phishing.urls.lexicon import brand_domains, read_entries
 
+NO_SOURCE = -1
 _SLIPS = (("o", "0"), ("l", "1"), ("i", "l"), ("l", "i"), ("i", "1"), ("m", "rn"), ("w", "vv"), ("e", "3"))
 _COMMON_SUFFIXES = ("com", "com", "com", "com", "net", "org", "co", "io", "de", "co.uk")
 
@@ -21,7 +22,7 @@ _COMMON_SUFFIXES = ("com", "com", "com", "com", "net", "org", "co", "io", "de", 
 class Invented(NamedTuple):
     text: str
     phishing: bool
-    source: int  # The source whose listing of the host must be ignored, or -1.
+    source: int  # The source whose listing of the host must be ignored.
 
 
 class Inventor:
@@ -38,7 +39,7 @@ class Inventor:
         kinds: tuple[tuple[Callable[[int], Iterator[Invented]], float], ...] = (
             (self._pages_on_small_sites, 0.15),
             (self._sign_in_pages, 0.02),
-            (self._honest_tenants, 0.01),
+            (self._honest_tenants, 0.003),
             (self._honest_service_links, 0.004),
             (self._brands_own_pages, 0.003),
             (self._impostors, 0.015),
@@ -60,7 +61,7 @@ class Inventor:
         for row in self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 4):
             yield self._honest(row, self._random.choice(paths))
         for row in self._draw(honest, count * 3 // 4):
-            yield self._honest(row, self._random.choice(paths))
+            yield self._honest(row, self._random.choice(paths))._replace(source=NO_SOURCE)
 
     def _honest_tenants(self, count: int) -> Iterator[Invented]:
         """Some platforms appear in phishing lists alone, which would condemn every tenant."""
@@ -68,18 +69,18 @@ class Inventor:
         platforms = marked.take(self._draw(phishing & marked.has(m.TENANT), count)).quotes(m.SUFFIX)
         names = marked.take(self._draw(~phishing & marked.has(m.TENANT), count)).quotes(m.NAME)
         for name, platform in zip(names, platforms, strict=False):
-            yield Invented(f"{name}.{platform}", False, -1)
+            yield Invented(f"{name}.{platform}", False, NO_SOURCE)
 
     def _honest_service_links(self, count: int) -> Iterator[Invented]:
         """The address of an honest short link or shared form looks just like that of a phishing one."""
         marked = self._examples.marked
         telling = marked.has(m.BRAND_IN_PATH) | marked.has(m.LURE_IN_PATH) | marked.has(m.EMAIL_ADDRESS)
         for row in self._draw(self._examples.phishing & is_service(marked) & ~telling, count):
-            yield Invented(self._links[row], False, -1)
+            yield Invented(self._links[row], False, NO_SOURCE)
 
     def _brands_own_pages(self, count: int) -> Iterator[Invented]:
         for _, own in self._random.choices(self._brands, k=count):
-            yield Invented(self._random.choice(own), False, -1)
+            yield Invented(self._random.choice(own), False, NO_SOURCE)
 
     def _impostors(self, count: int) -> Iterator[Invented]:
         """Textbook tricks with no other sign of phishing: feeds are too full of other signs to teach them."""
@@ -91,7 +92,7 @@ class Inventor:
             other = f"{name}x.{suffix}"  # The added letter leaves the site's record behind.
             hosts = [f"{choice(own)}.{other}", f"{choice(own)}@{other}"]
             hosts += [f"{spelling}.{suffix}" for spelling in self._misspellings(brand)]
-            yield Invented("http://" + choice(hosts) + choice(paths), True, -1)
+            yield Invented("http://" + choice(hosts) + choice(paths), True, NO_SOURCE)
 
     def _misspellings(self, brand: str) -> Iterator[str]:
         choice, at = self._random.choice, self._random.randrange(1, len(brand))

@@ -58,9 +58,7 @@ def read_labelled(paths: Sequence[str], names: LabelOptions, options: ReadOption
         phishing = _meanings(frame.get_column(label), names.phishing, file, notes)
         valid, causes = read_links(frame.get_column(opened.column).to_list())
         for row, cause in list(causes.items())[:1]:
-            notes.append(
-                f"{file}: left out {len(causes):,} invalid; the first is row {row + 1}, where {cause}."
-            )
+            notes.append(f"{file}: left out {len(causes):,} invalid; the first is row {row + 1}, where {cause}.")
         links += valid
         labels.append(np.delete(phishing, list(causes)))
         source += [number] * len(valid)
@@ -82,13 +80,9 @@ def _label_column(frame: pl.DataFrame, links: str, wanted: str | None, file: str
     others = [name for name in frame.columns if name != links]
     named = [name for usual in LABEL_NAMES for name in others if name.casefold() == usual]
     if not others:
-        raise InputError(
-            f"{file} has no labels: it needs a column of links and one of phishing or legitimate"
-        )
+        raise InputError(f"{file} has no labels: it needs a column of links and one of phishing or legitimate")
     if not named and len(others) > 1:
-        raise InputError(
-            f"cannot tell which of {listed(others)} holds the labels in {file}; name it with --label"
-        )
+        raise InputError(f"cannot tell which of {listed(others)} holds the labels in {file}; name it with --label")
     return (named or others)[0]
 
 
@@ -100,9 +94,7 @@ def _meanings(column: pl.Series, chosen: str | None, file: str, notes: list[str]
     if chosen is not None:
         others = seen - {chosen.strip().lower()}
         if len(others) > 1:
-            raise InputError(
-                f"{file} has the labels {listed(sorted(others))} besides {quoted(chosen)}; it needs two"
-            )
+            raise InputError(f"{file} has the labels {listed(sorted(others))} besides {quoted(chosen)}; it needs two")
         return (~labels.is_in(list(others))).to_numpy()
     if seen and seen <= YES | NO and column.name.casefold() in LABEL_NAMES:
         notes.append(f"{file}: read 1, true and yes as phishing; --phishing-label overrides.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from phishtree.phishing.urls import marks as m
 from phishtree.phishing.urls.learning.examples import N_FOLDS, Examples, balanced, capped, deal_folds, weigh
-from phishtree.phishing.urls.learning.invented import Inventor
+from phishtree.phishing.urls.learning.invented import NO_SOURCE, Inventor
 from phishtree.phishing.urls.learning.records import ordinary_words, site_records, suffix_records
 from phishtree.phishing.urls.lexicon import Lexicon, build_lexicon
 from phishtree.phishing.urls.links import read_link
@@ -17,8 +17,6 @@ from phishtree.phishing.urls.signals import SIGNAL_NAMES, Memory, mark_links, me
 from phishtree.phishing.urls.wording import Wording, learn_wording
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
-
-NO_SOURCE = -1
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,13 @@ def prepare(
     links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int
 ) -> tuple[Lexicon, Memory, Lessons]:
     """`links` are in normal form. The memory is learned from them all, and each lesson from the other folds."""
-    order = np.array(
-        sorted(range(len(links)), key=lambda row: (links[row], phishing[row], source[row])), np.int64
-    )
+    order = np.array(sorted(range(len(links)), key=lambda row: (links[row], phishing[row], source[row])), np.int64)
     order = np.random.default_rng(seed).permutation(order)
     links, phishing, source = [links[row] for row in order], phishing[order], source[order]
     lexicon = build_lexicon(ordinary_words(Examples(mark_links(links, build_lexicon()), phishing, source)))
     everything = Examples(mark_links(links, lexicon), phishing, source)
     # A link's own source must not vouch for it, or every legitimate link would be on a known site.
-    sites = {
-        number: site_records(everything.take(source != number)) for number in {NO_SOURCE, *source.tolist()}
-    }
+    sites = {number: site_records(everything.take(source != number)) for number in {NO_SOURCE, *source.tolist()}}
 
     examples = capped(everything)
     fold, weights = deal_folds(examples), weigh(examples)

@@ -21,8 +21,7 @@ def suffix_records(examples: Examples, weights: np.ndarray) -> Lookup:
     listed = examples.marked.keys[:, m.SUFFIX_KEY] != 0
     keys, index = np.unique(examples.marked.keys[listed, m.SUFFIX_KEY], return_inverse=True)
     bad, good = (
-        np.bincount(index, (weights * label)[listed], len(keys))
-        for label in (examples.phishing, ~examples.phishing)
+        np.bincount(index, (weights * label)[listed], len(keys)) for label in (examples.phishing, ~examples.phishing)
     )
     record = np.rint(np.log((bad + SUFFIX_PRIOR) / (good + SUFFIX_PRIOR)) / RECORD_UNIT) + RECORD_ZERO
     use = np.rint(np.log2(1 + good))

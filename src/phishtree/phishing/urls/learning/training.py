@@ -66,9 +66,7 @@ def _fit_scale(scores: np.ndarray, lessons: Lessons, held: np.ndarray) -> Scale:
     unknown = ~phishing & (lessons.signals[held, SIGNAL_NAMES.index("known_site")] == 0)
     honest = unknown if unknown.any() else ~phishing
     shares = [1 - FALSE_SUSPICIOUS, 1 - FALSE_PHISHING]
-    cuts = np.quantile(
-        scale.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf"
-    )
+    cuts = np.quantile(scale.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf")
     # A few easy links could put the cuts anywhere, so the words keep their plain sense: low-risk is less
     # likely than not, and phishing more.
     suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (0.2, 0.6), (0.5, 0.99)).round(DECIMALS).tolist()
