@@ -6,7 +6,7 @@ from typing import Any
 
 from phishtree.estimators.ensembles import BoostedClassifier, ForestClassifier
 from phishtree.estimators.trees import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
-from phishtree.tree.file import load_model
+from phishtree.phishing.uci import open_model
 
 _CLASSIFIERS = {
     kind.algorithm: kind for kind in (ID3Classifier, C45Classifier, CARTClassifier, ForestClassifier, BoostedClassifier)
@@ -15,7 +15,7 @@ _CLASSIFIERS = {
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The estimator saved at `path`, or the shipped tree for "uci". Loading runs no code from the file."""
-    model = load_model(path)
+    model = open_model(path)
     kind = CARTRegressor if model.classes is None else _CLASSIFIERS[model.algorithm]
     names = {field.name for field in fields(kind)} - {"n_jobs"}
     estimator = kind(**{name: value for name, value in model.parameters.items() if name in names})

@@ -1,0 +1,1 @@
+"""Every algorithm with every pruning on one table: the comparison, its recommendation, and its report."""

@@ -1,0 +1,84 @@
+"""Recognise the UCI table however it was saved, and put it in plain words."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from phishtree.phishing.uci.features import CLASS_NAMES, FEATURES, TARGET
+from phishtree.table.cells import GAP
+from phishtree.table.matching import find_categories, name_key
+from phishtree.table.typed import Column, Table, Target
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from phishtree.workflow.preparing import Dataset
+
+_BY_NAME = {name_key(feature.name): feature for feature in FEATURES}
+_DESCRIPTIONS = {feature.description for feature in FEATURES}
+
+
+def relabel(labels: "pl.Series") -> "pl.Series":
+    """-1 as phishing and 1 as legitimate, to score a model that `is_uci`. Other labels stay, as text."""
+    text = labels.cast(str)
+    found = text.drop_nulls().unique().to_list()
+    codes, names = find_categories(found, tuple(CLASS_NAMES)), list(CLASS_NAMES.values())
+    return text.replace({label: names[code] for label, code in zip(found, codes, strict=True) if code != GAP})
+
+
+def describe(data: "Dataset") -> "Dataset":
+    """The UCI table with described columns and the classes phishing and legitimate; any other table as it is."""
+    target = _name_classes(data.target)
+    table = None if target is data.target or name_key(target.name) in _BY_NAME else _described(data.table)
+    if table is None or target.classes is None:
+        return data
+    target = target if data.table.named else replace(target, name=TARGET)
+    reports = [
+        replace(report, name=column.name, kind=column.kind, categories=len(column.categories))
+        for report, column in zip(data.reading.columns, table.columns, strict=True)
+    ]
+    reading = replace(
+        data.reading,
+        target=target.name,
+        classes=dict(zip(target.classes.tolist(), np.bincount(target.values).tolist(), strict=True)),
+        columns=reports,
+        notes=[*data.reading.notes, "This is the UCI Phishing Websites table: -1 is phishing and 1 is legitimate."],
+    )
+    return replace(data, table=table, target=target, reading=reading)
+
+
+def is_uci(columns: Sequence[Column]) -> bool:
+    """Whether these columns, of a table or a model, came through `describe`."""
+    return all(column.description in _DESCRIPTIONS for column in columns)
+
+
+def _name_classes(target: Target) -> Target:
+    codes = [GAP] if target.classes is None else find_categories(target.classes.tolist(), tuple(CLASS_NAMES))
+    if GAP in codes:
+        return target
+    classes, new_codes = np.unique(np.array([*CLASS_NAMES.values()], object)[codes], return_inverse=True)
+    return replace(target, values=new_codes.astype(target.values.dtype)[target.values], classes=classes)
+
+
+def _described(table: Table) -> Table | None:
+    """Known by most of its names or, under other names or none, by exactly the values that each place holds."""
+    keys = [name_key(column.name) for column in table.columns]
+    by_name = set(keys) <= set(_BY_NAME) and 2 * len(keys) > len(FEATURES)
+    if not by_name and len(keys) != len(FEATURES):
+        return None
+    features = [_BY_NAME[key] for key in keys] if by_name else FEATURES
+    coded = []
+    for column, values, feature in zip(table.columns, table.values.T, features, strict=True):
+        found, rows = np.unique(values, return_inverse=True)
+        known = found[~np.isnan(found)].tolist()
+        cells = [column.categories[int(code)] for code in known] if column.kind == "categorical" else known
+        codes = find_categories(cells, feature.categories)
+        if GAP in codes or not (by_name or len(codes) == len(feature.categories)):
+            return None
+        gap = [np.nan] * (len(found) - len(known))
+        coded.append(np.array(codes + gap, np.float32 if gap else np.int8)[rows])
+    if table.named:  # A model must find its columns in the file that it was trained on.
+        features = [replace(feature, name=own.name) for feature, own in zip(features, table.columns, strict=True)]
+    return Table(tuple(features), np.array(coded).T)
