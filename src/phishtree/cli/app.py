@@ -17,8 +17,11 @@ from phishtree.runtime.progress import log_progress
 # Each is a function in a module of the same name. Such a module imports heavy libraries only inside it.
 COMMANDS = [
     "check",
+    "train",
+    "evaluate",
     "predict",
     "explain",
+    "rank",
     "draw",
     "export",
 ]
@@ -30,9 +33,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A terminal knows its own encoding; a pipe or file gets UTF-8 whatever the locale.
-            stream.reconfigure(
-                encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
-            )
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     log_progress()
     sys.exit(run(sys.argv[1:]))
 
@@ -51,9 +52,7 @@ def run(arguments: Sequence[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
         return BROKEN_PIPE
     except (InputError, OSError, MemoryError, typer.TyperException) as error:
         print(f"phishtree: {printable(_cause(error))}", file=sys.stderr)

@@ -11,9 +11,7 @@ def draw(
     model: ModelName,
     out: Annotated[
         str | None,
-        typer.Option(
-            "--out", "-o", metavar="FILE", help="An .svg, .png, .pdf, .dot, .html or .txt file to write."
-        ),
+        typer.Option("--out", "-o", metavar="FILE", help="An .svg, .png, .pdf, .dot, .html or .txt file to write."),
     ] = None,
     max_depth: Annotated[
         int | None, typer.Option("--max-depth", "--depth", metavar="N", help="Fold what lies deeper.")

@@ -41,12 +41,8 @@ class RoleOptions(TypedDict, total=False):
     target: Annotated[str, option(_COLUMNS, "What to predict; by default the last column.", metavar="COLUMN")]
     categorical: Annotated[list[str], option(_COLUMNS, "Take these as categories.", metavar="A,B")]
     ignore: Annotated[list[str], option(_COLUMNS, "Leave these out.", metavar="A,B")]
-    keep: Annotated[
-        list[str], option(_COLUMNS, "Use these though they look like identifiers.", metavar="A,B")
-    ]
-    task: Annotated[
-        Literal["classification", "regression"], option(_COLUMNS, "Overrule the guess.", metavar="TASK")
-    ]
+    keep: Annotated[list[str], option(_COLUMNS, "Use these though they look like identifiers.", metavar="A,B")]
+    task: Annotated[Literal["classification", "regression"], option(_COLUMNS, "Overrule the guess.", metavar="TASK")]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -59,9 +55,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
     for fields in groups.values():
         for name, hint in fields.items():
-            parameters.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
-            )
+            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint))
 
     @wraps(command)
     def expanded(**values: Any) -> None:

@@ -50,7 +50,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_words: i
         say(f"  … and {len(rows) - MOST_ROWS:,} more; --json lists them all")
 
 
-def print_reading(reading: "Reading") -> None:
+def reading_lines(reading: "Reading") -> list[str]:
     """The rows, the target, and whatever was left out or put right."""
     if reading.task == "regression":
         target = "is continuous, so this is regression (--task classification overrides)"
@@ -58,10 +58,15 @@ def print_reading(reading: "Reading") -> None:
         sizes = [f"{label} ({size:,})" for label, size in reading.classes.items()]
         shown = ", ".join(sizes[:MOST_CLASSES_ACROSS]) + ", …" * (len(sizes) > MOST_CLASSES_ACROSS)
         target = f"has {len(sizes):,} class{'es' * (len(sizes) > 1)}: {shown}"
-    say(f"Read {reading.rows:,} rows from {reading.file} ({reading.format}).", *reading.notes)
-    say(f"The target, {reading.target}, {target}.")
-    for name, reason in reading.left_out.items():
-        say(f"Left out {name}: {reason}{'' if reason in ('ignored', 'empty') else ' (--keep overrides)'}.")
+    return [
+        f"Read {reading.rows:,} rows from {reading.file} ({reading.format}).",
+        *reading.notes,
+        f"The target, {reading.target}, {target}.",
+        *(
+            f"Left out {name}: {reason}{'' if reason in ('ignored', 'empty') else ' (--keep overrides)'}."
+            for name, reason in reading.left_out.items()
+        ),
+    ]
 
 
 def print_scores(scores: "Scores") -> None:

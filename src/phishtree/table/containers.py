@@ -8,9 +8,7 @@ import numpy as np
 from phishtree.runtime.errors import InputError
 from phishtree.table.cells import is_a
 
-_RESHAPE = (
-    "Reshape your data using array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if one row"
-)
+_RESHAPE = "Reshape your data using array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if one row"
 
 
 class Container(NamedTuple):
@@ -26,13 +24,9 @@ def open_container(X: Any) -> Container:
     container = _from_array(X) if isinstance(X, np.ndarray) else _from_anything(X)
     n_rows, n_columns = container.shape
     if n_rows == 0:
-        raise InputError(
-            f"X is empty: 0 sample(s) (shape=(0, {n_columns})) while a minimum of 1 is required."
-        )
+        raise InputError(f"X is empty: 0 sample(s) (shape=(0, {n_columns})) while a minimum of 1 is required.")
     if n_columns == 0:
-        raise InputError(
-            f"X has no columns: 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 is required."
-        )
+        raise InputError(f"X has no columns: 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 is required.")
     return container
 
 
@@ -92,9 +86,7 @@ def _from_rows(rows: Sequence[Any]) -> Container:
         if not isinstance(row, list | tuple) and not _is_vector(row):
             raise InputError(f"X must be a list of rows, but item {number} is not a row. {_RESHAPE}")
         if len(row) != len(rows[0]):
-            raise InputError(
-                f"row {number} (counting from 0) has {len(row)} values, but row 0 has {len(rows[0])}"
-            )
+            raise InputError(f"row {number} (counting from 0) has {len(row)} values, but row 0 has {len(rows[0])}")
     rows = [row if isinstance(row, list | tuple) else list(row) for row in rows]
     return Container((len(rows), len(rows[0]) if rows else 0), None, lambda at: [row[at] for row in rows])
 
@@ -105,9 +97,7 @@ def _from_columns(columns: Mapping[Any, Any]) -> Container:
         if not _is_vector(column):
             raise InputError(f"column {name!r} is not a list of values; give one row as [row]")
         if len(column) != len(values[0]):
-            raise InputError(
-                f"column {name!r} has {len(column)} values, but {names[0]!r} has {len(values[0])}"
-            )
+            raise InputError(f"column {name!r} has {len(column)} values, but {names[0]!r} has {len(values[0])}")
     values = [list(column) if isinstance(column, Sequence) else column for column in values]
     return Container((len(values[0]) if values else 0, len(values)), names, values.__getitem__)
 

@@ -82,9 +82,7 @@ def _chosen_columns(choice: Any, names: list[str]) -> Collection[int]:
     items = [x.item() if isinstance(x, np.generic) else x for x in choice] if np.iterable(choice) else [None]
     if items and all(isinstance(item, bool) for item in items):
         if len(items) != len(names):
-            raise InputError(
-                f"categorical_features is a mask of {len(items)}, but X has {len(names)} columns"
-            )
+            raise InputError(f"categorical_features is a mask of {len(items)}, but X has {len(names)} columns")
         return {at for at, item in enumerate(items) if item}
     if not all(type(item) in (str, int) for item in items):
         raise InputError(f'categorical_features must be names, indices, a mask or "all", not {choice!r}')
@@ -101,9 +99,7 @@ def _positions(data: Container, columns: tuple[Column, ...], named: bool, owner:
         if named or set(wanted) <= set(data.names):
             return find_names(wanted, data.names, "X")
     if data.shape[1] != len(columns):
-        raise InputError(
-            f"X has {data.shape[1]} features, but {owner} is expecting {len(columns)} features as input"
-        )
+        raise InputError(f"X has {data.shape[1]} features, but {owner} is expecting {len(columns)} features as input")
     return range(len(columns))
 
 
@@ -128,9 +124,7 @@ def _narrowed(cells: Cells) -> Cells:
     if values.dtype.kind != "f":
         low, high = values.min().item(), values.max().item()
         if cells.kind == "categorical" and low == GAP:
-            values = np.where(
-                values == GAP, np.float32("nan"), values.astype(np.float32 if high < 2**24 else float)
-            )
+            values = np.where(values == GAP, np.float32("nan"), values.astype(np.float32 if high < 2**24 else float))
         elif low >= -128 and high < 128:
             values = values.astype(np.int8, copy=False)
         else:

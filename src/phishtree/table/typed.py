@@ -49,9 +49,7 @@ class Table:
     def reject_infinity(self) -> None:
         """Learning and prediction call this once their own pass over the values has met an infinity."""
         for row, column in np.argwhere(np.isinf(self.values))[:1]:
-            raise InputError(
-                f"column {self.columns[column].name!r} holds infinity in row {row} (counting from 0)"
-            )
+            raise InputError(f"column {self.columns[column].name!r} holds infinity in row {row} (counting from 0)")
 
 
 @dataclass(frozen=True)

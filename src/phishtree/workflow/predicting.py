@@ -64,9 +64,7 @@ class Predictor:
                 "probability": pl.Series(shares[np.arange(len(shares)), winners]),
             }
             if every_class:
-                answers |= {
-                    f"probability_{label}": pl.Series(shares[:, at]) for at, label in enumerate(labels)
-                }
+                answers |= {f"probability_{label}": pl.Series(shares[:, at]) for at, label in enumerate(labels)}
         names = [*self.file.names, *_new_names(list(answers), self.file.names)]
         return Vetted(with_names([*batch.frame, *answers.values()], names), bare)
 
@@ -102,20 +100,14 @@ class Predictor:
     def _codes(self, series: pl.Series, column: Column, name: str) -> np.ndarray:
         cells = read_cells(series, categorical=True)
         codes = np.array([*find_spellings(cells.categories, column.categories), GAP])
-        new = [
-            at
-            for at in np.flatnonzero(codes[:-1] == GAP)
-            if str(cells.categories[at]).strip() not in GAP_MARKS
-        ]
+        new = [at for at in np.flatnonzero(codes[:-1] == GAP) if str(cells.categories[at]).strip() not in GAP_MARKS]
         if new:
             self.unseen[name] += int(np.isin(cells.values, new).sum())
         return np.where(codes == GAP, np.nan, codes).take(cells.values)
 
 
 @contextmanager
-def open_for(
-    model: Model, source: Source, options: ReadOptions | None = None, name: str = ""
-) -> Iterator[Predictor]:
+def open_for(model: Model, source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[Predictor]:
     """Open a file and find the model's columns in it."""
     known = tuple(column.name for column in model.columns) if model.named else ()
     with open_table(source, replace(options or ReadOptions(), known_names=known), name) as file:
@@ -182,8 +174,7 @@ def _positions(model: Model, file: TableFile) -> list[int]:
         return list(range(len(wanted)))
     lack = "the model has no column names" if file.named else "it has no header"
     raise InputError(
-        f"{file.name} has {n_found} columns and the model has {len(wanted)}; "
-        f"they must match by place, since {lack}"
+        f"{file.name} has {n_found} columns and the model has {len(wanted)}; they must match by place, since {lack}"
     )
 
 

@@ -52,9 +52,7 @@ class Dataset:
     reading: Reading
 
 
-def prepare(
-    source: Source, roles: Roles | None = None, options: ReadOptions | None = None, name: str = ""
-) -> Dataset:
+def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | None = None, name: str = "") -> Dataset:
     """Read a path, "-" or bytes; leave out identifiers; and tell classification from regression."""
     roles, options = roles or Roles(), options or ReadOptions()
     with open_table(source, options, name) as file:
@@ -70,9 +68,7 @@ def prepare(
     for name, column in [*chosen.items(), (target, labels)]:
         require_finite(column, name, batch.lines, file)
 
-    task = roles.task or (
-        "regression" if target not in categorical and is_quantity(labels) else "classification"
-    )
+    task = roles.task or ("regression" if target not in categorical and is_quantity(labels) else "classification")
     table = to_table(chosen, [name for name in categorical if name in chosen])
     table, goal = Table(table.columns, table.values, file.named), _target(labels, target, task, file)
     reports = [
@@ -105,9 +101,7 @@ def _names(file: TableFile, given: Sequence[str]) -> list[str]:
 
 
 def _unfit_columns(columns: dict[str, pl.Series], wanted: set[str], file: TableFile) -> dict[str, str]:
-    reasons = {
-        name: reason_to_leave_out(name, column) for name, column in columns.items() if name not in wanted
-    }
+    reasons = {name: reason_to_leave_out(name, column) for name, column in columns.items() if name not in wanted}
     unfit = {name: reason for name, reason in reasons.items() if reason}
     if len(unfit) < len(columns):
         return unfit

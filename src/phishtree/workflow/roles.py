@@ -16,7 +16,7 @@ ROWS_A_NUMBERED_CLASS = 5
 DISTINCT_SHARE, ENOUGH_ROWS = 0.9, 8
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|index|idx|no\.?|nr\.?|serial)$|^(id[\W_].*|#|key|row.?(id|num|number)?)$"
+    r"(?i:(^|[\W_])(id|uuid|guid|no\.?|nr\.?)$|^(id[\W_].*|#|key|index|idx|serial|row.?(id|num|number)?)$"
     r"|^unnamed: \d+$)|[a-z](Id|ID|No)$|编号|序号|学号|工号"
 )
 

@@ -70,9 +70,7 @@ SAVED = {
     "spreadsheet gap": CLEAN.replace(",,", ",#N/A,"),
     "letter case": CLEAN.replace("red,,", "RED,,"),
     "loose accent": CLEAN.replace("è", "e\u0300"),
-    **{
-        form: dated(form) for form in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%Y-%m-%dT01:00+01:00")
-    },
+    **{form: dated(form) for form in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%Y-%m-%dT01:00+01:00")},
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
     "gzip": gzip.compress(CLEAN.encode()),
 }
@@ -151,9 +149,7 @@ def test_a_late_cell_is_not_retyped(late, last, any_batch_size):
     assert (column[0], column[-1]) == (2 if last == 1.5 else "+2", last)
 
 
-@pytest.mark.parametrize(
-    "late", ["007", " 007", '"007"', "300", "1.5", "?", "NA", "nan", "", "1e17", "1" * 19]
-)
+@pytest.mark.parametrize("late", ["007", " 007", '"007"', "300", "1.5", "?", "NA", "nan", "", "1e17", "1" * 19])
 @pytest.mark.parametrize("early", ["1", "1.25"])
 def test_the_batch_size_changes_nothing(early, late, monkeypatch):
     text = "a,b,c,y\n" + f"{early},1,{early},u\n" * 30 + f"{late},2,{late},v\n" + f"{early},3,{early},u\n" * 9

@@ -97,9 +97,7 @@ def _attribute(tokens: list[str], number: int, file: TableFile) -> Attribute:
     if kind == "date":
         pattern = _unquoted(tokens[3]) if tokens[3:] else "yyyy-MM-dd'T'HH:mm:ss"
         pieces = re.finditer(r"'[^']*'|(.)\1*", pattern)
-        return Attribute(
-            name, pl.Datetime("us"), "".join(_JAVA_DATE.get(p[0], p[0].strip("'")) for p in pieces)
-        )
+        return Attribute(name, pl.Datetime("us"), "".join(_JAVA_DATE.get(p[0], p[0].strip("'")) for p in pieces))
     raise file.error(number, f"attributes of type {quoted(tokens[2])} are not supported")
 
 
@@ -140,9 +138,7 @@ def _row(tokens: list[str], attributes: list[Attribute], number: int, file: Tabl
             raise file.error(number, f"{len(values)} values, but there are {len(attributes)} attributes")
         return values
     indices = tokens[1:-1:2]
-    in_range = all(
-        index.isdecimal() and len(index) < 10 and int(index) < len(attributes) for index in indices
-    )
+    in_range = all(index.isdecimal() and len(index) < 10 and int(index) < len(attributes) for index in indices)
     if tokens[-1] != "}" or len(tokens) % 2 or not in_range:
         raise file.error(number, "a sparse row must be {index value, ...} with each index an attribute's")
     row: list[str | None] = [attribute.unlisted for attribute in attributes]

@@ -67,9 +67,7 @@ class TextColumn:
             return self._spread(distinct, typed)
         n_words = self.texts.is_in(words.implode()).sum()
         n_typed = self.texts.is_in(distinct.filter(typed.is_not_null()).implode()).sum()
-        rare = n_words <= max(1, STRAY_SHARE * int(n_typed)) or (
-            len(words) <= 3 and typed.count() > MANY_NUMBERS
-        )
+        rare = n_words <= max(1, STRAY_SHARE * int(n_typed)) or (len(words) <= 3 and typed.count() > MANY_NUMBERS)
         if rare and n_typed > n_words:
             raise self._error(words, f"is not {_kind(typed)} like the rest; correct it, {_KEEP_AS_TEXT}")
         self._refuse_units(known)
@@ -94,9 +92,7 @@ class TextColumn:
         readings = {mark: parse_numbers(values, mark) for mark in ".,"}
         # 1.234 is taken at face value unless the file says otherwise, but 1,234 has no face value.
         habit = self.file.spelling.decimal or (None if values.str.contains(",").any() else ".")
-        return self._settle(
-            readings, habit, distinct, "name the decimal mark with --decimal . or --decimal ,"
-        )
+        return self._settle(readings, habit, distinct, "name the decimal mark with --decimal . or --decimal ,")
 
     def _dates(self, values: pl.Series, distinct: pl.Series) -> pl.Series:
         if not values.str.contains("^[0-9]{1,2}[-/][0-9]").any():
@@ -104,9 +100,7 @@ class TextColumn:
         readings = {order: parse_dates(values, order) for order in ("dmy", "mdy")}
         return self._settle(readings, self.file.spelling.dates, distinct, "say --dates dmy or --dates mdy")
 
-    def _settle(
-        self, readings: dict[str, pl.Series], habit: str | None, distinct: pl.Series, remedy: str
-    ) -> pl.Series:
+    def _settle(self, readings: dict[str, pl.Series], habit: str | None, distinct: pl.Series, remedy: str) -> pl.Series:
         """Of two ways to read the column, the file's habit if it fits, or else the one that reads more."""
         one, other = readings.values()
         if one.count() != other.count():
@@ -136,9 +130,7 @@ class TextColumn:
 
     def _error(self, culprits: pl.Series, problem: str) -> InputError:
         row = self.texts.is_in(culprits.implode()).arg_true()[0]
-        return self.file.error(
-            self.lines[row], f"{quoted(self.texts[row])} in column {quoted(self.name)} {problem}"
-        )
+        return self.file.error(self.lines[row], f"{quoted(self.texts[row])} in column {quoted(self.name)} {problem}")
 
 
 def _kind(typed: pl.Series) -> str:

@@ -131,11 +131,7 @@ def _find_separator(head: str) -> str:
         widths = [len(row) for row in rows if len(row) > 1 or "".join(row).strip()]
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
         first_is_cut = bool(widths) and widths[0] > 1
-        return (
-            agreeing
-            if 2 * agreeing > len(widths) or (first_is_cut and agreeing > 1) or widths[1:] == []
-            else 0
-        )
+        return agreeing if 2 * agreeing > len(widths) or (first_is_cut and agreeing > 1) or widths[1:] == [] else 0
 
     scores = {separator: agreeing_rows(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)

@@ -39,9 +39,7 @@ class Layout:
         if self.titles:
             file.notes.append(f"Skipped {self.titles} {file.unit}{'s' * (self.titles > 1)} above the table.")
         if not self.named:
-            file.notes.append(
-                f"Found no header, so the columns are x0 to {self.names[-1]}; --header overrides."
-            )
+            file.notes.append(f"Found no header, so the columns are x0 to {self.names[-1]}; --header overrides.")
         return file
 
     def crop(self, batch: Batch, file: TableFile) -> Batch:
@@ -107,9 +105,7 @@ def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
     if filled >= fullest:
         return False
     if len(row) != width:
-        return filled == 1 or any(
-            len(other) == width and _is_names(other) for other in below[:MAX_TITLE_ROWS]
-        )
+        return filled == 1 or any(len(other) == width and _is_names(other) for other in below[:MAX_TITLE_ROWS])
     if filled == fullest - 1 and not row[0]:  # pandas leaves its index unnamed.
         return False
     at = next(at for at, other in enumerate(below) if _filled(other) == fullest)

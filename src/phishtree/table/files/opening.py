@@ -43,9 +43,7 @@ def open_table(source: Source, options: ReadOptions | None = None, name: str = "
             raise InputError(f"{name} is cut short or damaged: {error}") from None
 
 
-def read_batches(
-    source: Source, options: ReadOptions | None = None, name: str = ""
-) -> Iterator[pl.DataFrame]:
+def read_batches(source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[pl.DataFrame]:
     """A file's rows, in order and in flat memory, as frames of text. There is always at least one frame.
 
     Cells are as written: not trimmed, and null or "" where empty. Empty rows are left out.
@@ -91,9 +89,7 @@ def _starts_with(stream: IO[bytes], *marks: bytes) -> bool:
 
 def _open_format(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
     if _starts_with(stream, b"PAR1\x15"):
-        return open_parquet(
-            io.BytesIO(stream.read()) if isinstance(stream, gzip.GzipFile) else stream, name, options
-        )
+        return open_parquet(io.BytesIO(stream.read()) if isinstance(stream, gzip.GzipFile) else stream, name, options)
     if _starts_with(stream, b"PK\x03\x04"):
         from phishtree.table.files.workbook import open_workbook
 
@@ -103,7 +99,8 @@ def _open_format(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
     source = TextFile(stream, name, options)
     with source.reading(options.skip or 0) as text:
         head = _head(source, text)
-    if not options.lenient and sum(head.count(chr(code)) for code in range(1, 9)) > len(head) / 100:
+    # Text may hold a stray control character or two, but not most of them.
+    if not options.lenient and sum(chr(code) in head for code in range(32)) > 16:
         raise InputError(f"{name} is not a table: CSV, TSV, ARFF, Parquet and xlsx can be read")
     file = open_arff(source) if is_arff(head) else open_delimited(source, head, options)
     if not source.encoding.startswith("utf-8"):

@@ -79,9 +79,7 @@ def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
     )
     texts = texts.to_frame("text").select(text).to_series()
     digits = texts.str.replace_all(_GROUPING[decimal], "").str.replace(",", ".", literal=True)
-    return digits.cast(pl.Float64, strict=False).set(
-        ~texts.str.contains(_NUMBER[decimal]).fill_null(True), None
-    )
+    return digits.cast(pl.Float64, strict=False).set(~texts.str.contains(_NUMBER[decimal]).fill_null(True), None)
 
 
 def parse_dates(texts: pl.Series, order: str) -> pl.Series:
@@ -99,15 +97,11 @@ def _moment() -> pl.Expr:
     def number(part: str) -> pl.Expr:
         return pl.col(part).cast(pl.Float64).fill_null(0)
 
-    century = (
-        pl.when(pl.col("y").str.len_bytes() == 4).then(0).when(number("y") < 69).then(2000).otherwise(1900)
-    )
+    century = pl.when(pl.col("y").str.len_bytes() == 4).then(0).when(number("y") < 69).then(2000).otherwise(1900)
     month = pl.col("m").replace(_MONTHS, [str(month) for month in range(1, 13)])
     day = pl.concat_str(pl.col("y").cast(pl.Int32) + century, month, "d", separator="-")
     twelve_hour = number("H") % 12 + 12 * (pl.col("half") == "pm")
     hour = twelve_hour.fill_null(pl.when(number("H") <= 24).then(number("H")))
     zone = (number("zH") * 60 + number("zM")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     microseconds = (((hour * 60 + number("M") - zone) * 60 + number("S")) * 1e6).round().cast(pl.Int64)
-    return day.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + microseconds.cast(
-        pl.Duration("us")
-    )
+    return day.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + microseconds.cast(pl.Duration("us"))

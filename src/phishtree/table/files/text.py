@@ -97,9 +97,7 @@ def _parse(data: bytes, separator: str, width: int, numbers: dict[int, pl.DataTy
     gap = "?" if numbers and b"?" in data else "NA" if numbers and b"N" in data else None
     gaps = {str(at): gap for at in numbers} if gap else None
     try:
-        return pl.read_csv(
-            data, has_header=False, separator=separator, schema=schema, skip_lines=1, null_values=gaps
-        )
+        return pl.read_csv(data, has_header=False, separator=separator, schema=schema, skip_lines=1, null_values=gaps)
     except pl.exceptions.PolarsError:
         return None
 

@@ -51,9 +51,7 @@ def write_batches(frames: Iterable[pl.DataFrame | Vetted], path: str | os.PathLi
             return _write_text(batches, cast(IO[bytes], stream), separator)
 
 
-def csv_bytes(
-    frame: pl.DataFrame, header: bool = True, separator: str = ",", numbers: Collection[int] = ()
-) -> bytes:
+def csv_bytes(frame: pl.DataFrame, header: bool = True, separator: str = ",", numbers: Collection[int] = ()) -> bytes:
     """A frame as UTF-8 CSV. A cell or name that would be a formula gets an apostrophe before it."""
     out = BytesIO()
     if header:

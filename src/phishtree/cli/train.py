@@ -1,0 +1,128 @@
+"""`phishtree train`: from a table to a scored and saved model."""
+
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
+
+import typer
+
+from phishtree.cli.options import (
+    AsJson,
+    File,
+    ReadingOptions,
+    RoleOptions,
+    option,
+    require_apart,
+    with_groups,
+)
+from phishtree.cli.printing import print_json, print_scores, print_table, reading_lines, say
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.output import replacing
+
+if TYPE_CHECKING:
+    from phishtree.tree.model import Model
+    from phishtree.workflow.training import Training
+
+TOP_LINES = 24
+TOP_COLUMNS = 10
+_MODEL = "The model"
+_TITLES = {
+    "id3": "ID3 tree",
+    "c45": "C4.5 tree",
+    "cart": "CART tree",
+    "forest": "Forest",
+    "boosted": "Boosted trees",
+}
+
+
+class ModelOptions(TypedDict, total=False):
+    algorithm: Annotated[
+        Literal["id3", "c45", "cart", "forest", "boosted"],
+        option(_MODEL, "id3, c45, cart (the default), forest or boosted.", metavar="NAME"),
+    ]
+    pruning: Annotated[
+        Literal["none", "pre", "post", "both", "error", "cost"],
+        option(_MODEL, "none, pre, post, both, error or cost; by default the algorithm's own.", metavar="NAME"),
+    ]
+    multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
+    max_depth: Annotated[int, option(_MODEL, "The most tests on any path.", metavar="N")]
+    min_samples_leaf: Annotated[int, option(_MODEL, "The fewest rows in a leaf.", metavar="N")]
+    n_estimators: Annotated[int, option(_MODEL, "Trees in a forest, or boosting rounds.", "--trees", metavar="N")]
+    random_state: Annotated[int, option(_MODEL, "Seeds the folds and any sampling.", "--seed", metavar="N")]
+    n_jobs: Annotated[int, option(_MODEL, "By default, one for each core.", "--threads", metavar="N")]
+
+
+@with_groups
+def train(
+    file: File,
+    settings: ModelOptions,
+    roles: RoleOptions,
+    reading: ReadingOptions,
+    out: Annotated[str | None, typer.Option("--out", "-o", metavar="MODEL", help="Save the model here.")] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Folds of cross-validation; 0 turns it off.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Grow a model from a table, score it by cross-validation, and save it.
+
+    Example: phishtree train fruit.csv -o fruit.json --algorithm c45
+    """
+    from phishtree.learn.settings import Settings
+    from phishtree.table.files.options import ReadOptions
+    from phishtree.tree.file import model_to_bytes
+    from phishtree.workflow.preparing import prepare
+    from phishtree.workflow.roles import Roles
+    from phishtree.workflow.training import train_and_score
+
+    if out == "-":
+        raise InputError("the report takes standard output, so the model needs a file: -o MODEL")
+    require_apart(out, file)
+    chosen = Settings(**settings)
+    with replacing(out) if out else nullcontext() as saved:  # A bad place shows before the long part.
+        training = train_and_score(prepare(file, Roles(**roles), ReadOptions(**reading)), chosen, folds)
+        if saved:
+            saved.write(model_to_bytes(training.model))
+    summary = training.to_dict()
+    if as_json:
+        print_json({**summary, "model": out})
+    else:
+        _report(training, summary)
+        say("", f"Saved the model to {out}." if out else "The model was not saved; -o MODEL saves it.")
+
+
+def _report(training: "Training", summary: dict[str, Any]) -> None:
+    from phishtree.render.wording import counted
+
+    say(*reading_lines(training.reading))
+    rows = [
+        [column.name, f"{column.kind} ({column.categories:,})", f"{column.gaps:,}"]
+        if column.categories
+        else [column.name, column.kind, f"{column.gaps:,}"]
+        for column in training.reading.columns
+    ]
+    say("")
+    print_table(["column", "kind", "gaps"], rows, n_words=2)
+    if training.scores:
+        say("", f"By {training.folds}-fold cross-validation, on rows that each model had not seen:")
+        print_scores(training.scores)
+    else:
+        say("", "There was no cross-validation, so there are no scores.")
+    model = training.model
+    if model.is_ensemble:
+        size = f"{counted(len(model.trees), 'tree')}, {counted(model.n_nodes, 'node')}"
+        say("", f"{_TITLES[model.algorithm]}: {size}")
+        top = list(summary["importances"].items())[:TOP_COLUMNS]
+        print_table(["column", "importance"], ([name, f"{share:.1%}"] for name, share in top))
+    else:
+        size = f"{counted(model.n_nodes, 'node')}, {counted(model.n_leaves, 'leaf', 'leaves')}"
+        say("", f"{_TITLES[model.algorithm]}, pruning {summary['pruning']}: {size}", *_top_of_tree(model))
+
+
+def _top_of_tree(model: "Model") -> list[str]:
+    """As many whole levels as fit."""
+    from phishtree.render.text import text_tree
+
+    lines = text_tree(model, 1).split("\n")
+    for depth in range(2, TOP_LINES // 2):
+        if len(deeper := text_tree(model, depth).split("\n")) > TOP_LINES or deeper == lines:
+            break
+        lines = deeper
+    return lines[:TOP_LINES] + [f"… and {len(lines) - TOP_LINES:,} more branches"] * (len(lines) > TOP_LINES)

@@ -1,0 +1,67 @@
+"""Cross-validate and fit: the whole of training, as the command line and the web page do it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from phishtree.learn.folds import assign_folds, cross_predict
+from phishtree.learn.settings import Settings
+from phishtree.learn.training import train
+from phishtree.runtime.errors import InputError
+from phishtree.table.matching import quoted
+from phishtree.tree.model import Model
+from phishtree.workflow.preparing import Dataset, Reading
+from phishtree.workflow.scoring import Scores, score
+
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Training:
+    """A model fitted to every row. `scores` come from held-out folds, and are None if there were none."""
+
+    model: Model
+    settings: Settings
+    reading: Reading
+    folds: int
+    scores: Scores | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the model itself, ready for JSON."""
+        model = self.model
+        return {
+            **asdict(self.reading),
+            "algorithm": model.algorithm,
+            "pruning": self.settings.pruning,
+            "trees": len(model.trees),
+            "nodes": model.n_nodes,
+            "leaves": model.n_leaves,
+            "importances": importances(model),
+            "folds": self.folds,
+            "cross_validation": self.scores and self.scores.to_dict(),
+        }
+
+
+def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS) -> Training:
+    """`folds=0` skips cross-validation. A table with fewer rows than folds holds out one row at a time."""
+    if folds < 0 or folds == 1:
+        raise InputError(f"the number of folds must be 2 or more, or 0 for no cross-validation, not {folds}")
+    if data.target.classes is None and settings.algorithm != "cart":
+        raise InputError(
+            f"the target {quoted(data.target.name)} is continuous, which only the cart algorithm predicts; "
+            "if its numbers are classes, say --task classification"
+        )
+    model = train(data.table, data.target, settings)
+    folds = min(folds, len(data.table))
+    if folds < 2:
+        return Training(model, settings, data.reading, 0, None)
+    assigned = assign_folds(data.target, folds, settings.random_state)
+    held_out, _ = cross_predict(data.table, data.target, settings, assigned)
+    return Training(model, settings, data.reading, folds, score(data.target, held_out))
+
+
+def importances(model: Model) -> dict[str, float]:
+    """The columns that the model uses, the most important first."""
+    shares = model.importances()
+    return {model.columns[at].name: shares.item(at) for at in np.argsort(-shares, kind="stable") if shares[at]}

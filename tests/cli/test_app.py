@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import phishtree
+from phishtree.cli import app
+
+FRUIT = Path(__file__).parents[2] / "examples" / "fruit.csv"
+PROGRAM = [sys.executable, "-m", "phishtree"]
+
+
+@pytest.mark.parametrize("command", app.COMMANDS)
+def test_each_command_has_an_example_in_its_help(command, capsys):
+    assert app.run([command, "--help"]) == 0
+    assert f"phishtree {command}" in capsys.readouterr().out.partition("Example")[2]
+
+
+def test_help_loads_no_heavy_library():
+    code = (
+        "import sys; from phishtree.cli.app import COMMANDS, run; run([])\n"
+        "for command in COMMANDS: run([command, '--help'])\n"
+        "print({'numpy', 'polars', 'numba', 'sklearn', 'pandas', 'fastapi'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "set()"
+
+
+def test_version(capsys):
+    assert app.run(["--version"]) == 0
+    assert capsys.readouterr().out == f"phishtree {phishtree.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["trian"], "No such command 'trian'"),
+        (["train"], "Missing argument 'FILE'"),
+        (["train", "x.csv", "--algorithm", "oak"], "--algorithm"),
+        (["train", "x.csv", "--folds", "many"], "--folds"),
+        (["train", "no\x1b[2Jfile\n.csv"], r"cannot read no\x1b[2Jfile\n.csv"),
+        (["draw", str(FRUIT)], "fruit.csv"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(arguments, cause, capsys):
+    assert app.run(arguments) == 2
+    out, err = capsys.readouterr()
+    assert out == "" and err.count("\n") == 1 and cause in err
+
+
+def test_ctrl_c_is_quiet(monkeypatch, capsys):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("phishtree.cli.draw.open_model", interrupt)
+    assert app.run(["draw", "model.json"]) == 130
+    assert capsys.readouterr().err == ""
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*PROGRAM, "--version"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_standard_input_and_chinese_in_an_ascii_locale():
+    locale = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    table = "颜色,好瓜\n红,是\n绿,否\n红,是\n绿,否\n".encode("gbk")
+    assert "颜色" in subprocess.check_output([*PROGRAM, "rank", "-"], input=table, env=locale).decode()
