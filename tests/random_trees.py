@@ -59,9 +59,7 @@ def build(root, regression=False):
     sums = [None] * len(order)
     for at, spec in reversed(list(enumerate(order))):
         own = (spec.counts[0], spec.counts[0] * spec.counts[1]) if regression and spec.counts else spec.counts
-        sums[at] = (
-            sum(sums[first[at] : first[at] + len(spec.children)]) if spec.children else np.array(own, float)
-        )
+        sums[at] = sum(sums[first[at] : first[at] + len(spec.children)]) if spec.children else np.array(own, float)
     sums = np.array(sums)
     weight = sums[:, 0] if regression else sums.sum(axis=1)
     value = (sums[:, 1:] if regression else sums) / np.where(weight, weight, 1)[:, None]
@@ -102,9 +100,7 @@ def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5
         if depth <= 0:
             if numeric:
                 return leaf(random.integers(1, 4), random.normal())
-            return leaf(
-                *np.bincount(random.integers(len(classes), size=random.integers(1, 4)), None, len(classes))
-            )
+            return leaf(*np.bincount(random.integers(len(classes), size=random.integers(1, 4)), None, len(classes)))
         spec = Spec(column=int(random.integers(len(COLUMNS))))
         column, width = COLUMNS[spec.column], 2
         if column.kind == "categorical":
@@ -182,11 +178,7 @@ def as_records(table):
 
     def cell(column, value, row):
         if np.isnan(value):
-            return (
-                "unheard of"
-                if row % 2 and column.categories and isinstance(column.categories[0], str)
-                else None
-            )
+            return "unheard of" if row % 2 and column.categories and isinstance(column.categories[0], str) else None
         if column.kind == "date":
             return datetime(1970, 1, 1) + timedelta(seconds=value)
         return column.categories[int(value)] if column.kind == "categorical" else value

@@ -69,9 +69,7 @@ def test_pan_and_zoom(page, show):
     page.mouse.down()
     page.mouse.move(70, 130)
     page.mouse.up()
-    page.wait_for_function(
-        f"document.querySelector('.pt-card').getBoundingClientRect().x > {before['x'] + 49}"
-    )
+    page.wait_for_function(f"document.querySelector('.pt-card').getBoundingClientRect().x > {before['x'] + 49}")
     page.mouse.wheel(0, 200)
     page.wait_for_function("document.querySelector('.pt-card').getBoundingClientRect().width < 190")
 
@@ -112,10 +110,7 @@ ENTER_SAMPLES = """samples => samples.map(sample => {
 def test_samples_get_the_answer_of_predict(page, show, algorithm, classes):
     model = random_model(5, algorithm, classes, depth=6)
     table = probing_rows(model, 150)
-    samples = [
-        {column.name: typed(column, record[column.name]) for column in COLUMNS}
-        for record in as_records(table)
-    ]
+    samples = [{column.name: typed(column, record[column.name]) for column in COLUMNS} for record in as_records(table)]
     show(model)
     answers, expected = page.evaluate(ENTER_SAMPLES, samples), model.predict(table).tolist()
     assert answers == expected if classes else list(map(float, answers)) == pytest.approx(expected, rel=1e-5)
@@ -168,9 +163,7 @@ def test_several_in_one_notebook(page):
 
 def test_mounting_under_a_strict_security_policy(page, tmp_path):
     payload = json.dumps(explorer.payload(balanced(2)), allow_nan=False)
-    (tmp_path / "all.js").write_text(
-        f"{explorer.script()}phishtreeExplorer.mount(document.body, {payload})", "utf-8"
-    )
+    (tmp_path / "all.js").write_text(f"{explorer.script()}phishtreeExplorer.mount(document.body, {payload})", "utf-8")
     (tmp_path / "all.css").write_text(explorer.stylesheet())
     (tmp_path / "page.html").write_text(
         '<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="default-src file:">'

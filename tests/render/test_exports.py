@@ -19,8 +19,9 @@ from random_trees import (
     probing_rows,
     random_model,
 )
+from shared_data import TABLES, needs_shared
 
-from phishtree import InputError
+from phishtree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, InputError, read_table
 from phishtree.render.python import to_python
 from phishtree.render.sql import literal, to_sql
 from phishtree.table.typed import Column, Table
@@ -39,9 +40,7 @@ def in_sqlite(model, records):
 def in_duckdb(model, records):
     database = duckdb.connect()
     database.register("t", pa.Table.from_pylist([{**record, "#": at} for at, record in enumerate(records)]))
-    return [
-        answer for (answer,) in database.execute(f'SELECT {to_sql(model)} FROM t ORDER BY "#"').fetchall()
-    ]
+    return [answer for (answer,) in database.execute(f'SELECT {to_sql(model)} FROM t ORDER BY "#"').fetchall()]
 
 
 def in_python(model, records):
@@ -79,11 +78,28 @@ def test_a_tie_made_by_mixing_goes_to_the_earliest_class(run):
     leaves = [leaf(0, 1), leaf(0, 2), leaf(3, 0), leaf(0, 4), leaf(4, 0)]
     for turn in range(5):
         children = leaves[turn:] + leaves[:turn]
-        model = model_of(
-            Spec((), 0, children, levels={at: at for at in range(5)}, missing=SPREAD), COLUMNS[3:4]
-        )
+        model = model_of(Spec((), 0, children, levels={at: at for at in range(5)}, missing=SPREAD), COLUMNS[3:4])
         assert model.predict(Table(model.columns, np.array([[np.nan]]))).tolist() == ["no"]
         assert run(model, [{"colour": None}, {"colour": "new"}]) == ["no", "no"]
+
+
+@needs_shared
+@everywhere
+@pytest.mark.parametrize(
+    ("estimator", "name", "target"),
+    [
+        (ID3Classifier, "vote", None),
+        (C45Classifier, "soybean", None),
+        (C45Classifier, "colic", None),
+        (CARTClassifier, "autos", None),
+        (CARTRegressor, "autos", "width"),
+    ],
+)
+def test_trees_fitted_to_real_tables(run, estimator, name, target):
+    X, y = read_table(TABLES / f"{name}.arff", target)
+    fitted = estimator().fit(X, y)
+    assert run(fitted.model_, X.to_dicts()) == fitted.predict(X).tolist()
+    assert_agrees(run, fitted.model_, probing_rows(fitted.model_))
 
 
 @everywhere

@@ -2,18 +2,21 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from random_trees import Spec, chain, leaf, model_of, probing_rows, random_model
 
 from phishtree import InputError
+from phishtree.table.frames import match_table
 from phishtree.table.typed import Column
 from phishtree.tree import file, routing
 from phishtree.tree.arrays import SPREAD
 from phishtree.tree.file import load_model, model_from_bytes, model_to_bytes, save_model
 
 KINDS = ["id3", "c45", "cart", "forest", "boosted"]
+SAVED = sorted(path for path in Path(__file__).parent.glob("saved/*/*.json") if path.stem != "expected")
 
 
 def reloaded(model):
@@ -65,6 +68,20 @@ def test_the_json_is_strict_even_with_an_endless_threshold():
     model = model_of(Spec((), 0, [leaf(1, 0), leaf(0, 1)], np.inf, missing=1))
     json.loads(model_to_bytes(model), parse_constant=pytest.fail)
     assert reloaded(model).trees[0].threshold[0] == np.inf
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_files_saved_earlier_still_give_their_answers(path):
+    expected = json.loads(path.with_name("expected.json").read_text())
+    model, answers = load_model(path), expected["answers"][path.stem]
+    table = match_table(expected["rows"], model.columns, model.named)
+    assert model.predict(table).tolist() == answers["predict"]
+    np.testing.assert_allclose(model.scores(table), answers["scores"], rtol=1e-12)
+
+
+def test_the_current_version_has_a_saved_file_of_each_kind():
+    current = [path for path in SAVED if path.parent.name == f"version-{file.VERSION}"]
+    assert {load_model(path).algorithm for path in current} == set(KINDS)
 
 
 def test_a_deep_tree():

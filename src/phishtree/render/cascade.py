@@ -81,11 +81,7 @@ def _any_of(conditions: list[Condition], negated: bool = False) -> Check:
     low, high = min(each.low for each in conditions), max(each.high for each in conditions)
     if low > -math.inf:
         return Check(column, ">", low, negated=negated)
-    return (
-        Check(column, "<=", high, negated=negated)
-        if high < math.inf
-        else Check(column, "known", negated=negated)
-    )
+    return Check(column, "<=", high, negated=negated) if high < math.inf else Check(column, "known", negated=negated)
 
 
 def _nesting(tree: Tree) -> list[int]:

@@ -18,7 +18,8 @@ LEGEND_CLASSES = 36
 
 FONT = "Helvetica,Arial,Liberation Sans,sans-serif"
 _PREAMBLE = f"""digraph tree {{
-  graph [fontname="{FONT}", fontsize=10, ordering=out, splines=line, nodesep=0.14, ranksep=0.4, pad=0.2];
+  graph [fontname="{FONT}", fontsize=10, ordering=out, splines=line, outputorder=edgesfirst,
+         nodesep=0.14, ranksep=0.5, pad=0.15, margin=0];
   node [fontname="{FONT}", fontsize=11, shape=plain];
   edge [color="#8a9099", arrowhead=none, tailport=s, headport=n];"""
 
@@ -85,15 +86,13 @@ def _branch_lines(condition: Condition) -> Iterator[str]:
 def _caption(view: TreeView, shown: Outline) -> str:
     notes = [wording.title(view)]
     if len(shown.nodes) < len(view):
-        notes.append(f"{len(shown.nodes):,} of {len(view):,} nodes shown; dashed ones are folded")
+        notes.append(f"{len(shown.nodes):,} of {view.n_nodes:,} nodes shown; dashed ones are folded")
     present = sorted({node.winner for node in shown.nodes}) if len(view.labels) > MOST_CLASSES else None
     keys = [
         f'<td bgcolor="{palette.tint(palette.class_colour(index), 1)}">{_text(str(view.labels[index]))}</td>'
         for index in (present or range(len(view.labels)))[:LEGEND_CLASSES]
     ]
-    rows = "".join(
-        f"<tr>{''.join(keys[at : at + LEGEND_COLUMNS])}</tr>" for at in range(0, len(keys), LEGEND_COLUMNS)
-    )
+    rows = "".join(f"<tr>{''.join(keys[at : at + LEGEND_COLUMNS])}</tr>" for at in range(0, len(keys), LEGEND_COLUMNS))
     legend = [f'<table border="0" cellspacing="3" cellpadding="4">{rows}</table>'] if keys else []
     return _stack([" ", *legend, _font(_text(". ".join(notes) + ".", width=90), 10, GREY)])
 
@@ -104,9 +103,7 @@ def _box(lines: Iterable[str], style: str, fill: str) -> str:
 
 
 def _stack(lines: Iterable[str]) -> str:
-    rows = "".join(
-        f'<tr><td cellpadding="{int(not line.startswith("<table"))}">{line}</td></tr>' for line in lines
-    )
+    rows = "".join(f'<tr><td cellpadding="{int(not line.startswith("<table"))}">{line}</td></tr>' for line in lines)
     return f'<table border="0" cellspacing="0">{rows}</table>'
 
 
@@ -120,6 +117,8 @@ def _font(markup: str, size: float, colour: str = "black") -> str:
 
 def _text(text: str, bold: bool = False, width: int = LINE_CHARACTERS, lines: int = 6) -> str:
     """The only way in for the user's text. Graphviz reads entities and backslashes even inside markup."""
-    wrapped = textwrap.wrap(printable(text[:2000]), width, max_lines=lines, placeholder=" …") or ['""']
+    wrapped = textwrap.wrap(
+        printable(text[:2000]), width, max_lines=lines, break_on_hyphens=False, placeholder=" …"
+    ) or ['""']
     markup = "<br/>".join(html.escape(line).replace("\\", "\\\\").replace("]", "&#93;") for line in wrapped)
     return f"<b>{markup}</b>" if bold else markup

@@ -89,9 +89,7 @@ def explain(model: Model, row: Table) -> Explanation:
         model.labels[winner] if model.labels else shares.item(0),
         dict(zip(model.labels, shares.tolist(), strict=False)),
         values,
-        **(
-            _sum(model, row, winner) if model.is_ensemble else {"steps": list(_steps(TreeView(model), cells))}
-        ),
+        **(_sum(model, row, winner) if model.is_ensemble else {"steps": list(_steps(TreeView(model), cells))}),
     )
 
 
@@ -103,9 +101,7 @@ def _sum(model: Model, row: Table, winner: int) -> dict[str, Any]:
         output, sign, name = 0, 1 if winner == len(model.labels) - 1 else -1, "log-odds"
     named = zip((column.name for column in model.columns), changes[0, :, output].tolist(), strict=True)
     return {
-        "contributions": {
-            key: sign * change for key, change in sorted(named, key=lambda pair: -abs(pair[1]))
-        },
+        "contributions": {key: sign * change for key, change in sorted(named, key=lambda pair: -abs(pair[1]))},
         "baseline": sign * starts.item(output),
         "score": sign * model.scores(row).item(0, output),
         "score_name": f"{name} of {model.labels[winner]}" if model.labels else "prediction",
@@ -124,18 +120,14 @@ def _steps(view: TreeView, cells: list[float]) -> Iterator[Step]:
             yield Step(node.id, _leaf_text(view, node), share=share, indent=indent)
             continue
         column, cell, children = node.split.column, cells[node.split.index], view.children(node)
-        taken = [
-            child for child, asked in zip(children, node.split.branches, strict=True) if asked.holds(cell)
-        ]
+        taken = [child for child, asked in zip(children, node.split.branches, strict=True) if asked.holds(cell)]
         text = _test_text(column, cell, taken[0] if taken else None)
         yield Step(node.id, text, column.name, _plain(column, cell), share, indent)
         if taken:
             stack.append((taken[0], share, indent, False))
         else:
             children.sort(key=lambda child: -child.weight)
-            stack += [
-                (child, share * child.share, indent + 1, True) for child in children[::-1] if child.weight
-            ]
+            stack += [(child, share * child.share, indent + 1, True) for child in children[::-1] if child.weight]
 
 
 def _test_text(column: Column, cell: float, taken: Node | None) -> str:

@@ -47,9 +47,7 @@ def _require_fonts(text: str, form: str) -> None:
     """A letter that no font has is painted as a box of hex digits, which its width gives away."""
     letters = sorted({c for c in text if not c.isascii() and c.isprintable()} | {"a"})
     widths = _widths([*_UNASSIGNED, *letters])
-    if missing := [
-        c for c, width in zip(letters, widths[2:], strict=True) if width == widths[ord(c) > 0xFFFF]
-    ]:
+    if missing := [c for c, width in zip(letters, widths[2:], strict=True) if width == widths[ord(c) > 0xFFFF]]:
         is_cjk = any("\u2e80" <= c <= "\ud7af" for c in missing)
         font = "Noto Sans CJK (fonts-noto-cjk on Debian)" if is_cjk else "Noto Sans (fonts-noto on Debian)"
         raise InputError(

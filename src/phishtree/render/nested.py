@@ -20,9 +20,7 @@ def to_dict(model: Model) -> Any:
         for place, child in enumerate(reversed(view.children(node))):
             assert node.split and child.condition
             is_empty = node.split.has_empty_branch and place == 0
-            stack.append(
-                (child, branches, child.condition.categories if is_empty else [_key(child.condition)])
-            )
+            stack.append((child, branches, child.condition.categories if is_empty else [_key(child.condition)]))
     return top[None]
 
 

@@ -92,9 +92,7 @@ def _mixing(view: TreeView) -> str:
         branches=",\n    ".join(branches),
         leaves=",\n    ".join(leaves),
         tests="\n      ".join(_share_passed(view, node, prefix) for node in nodes if node.split),
-        answer=_WINNER.format(p=prefix, labels=labels, tie=TIE)
-        if labels
-        else f"SELECT {prefix}sum FROM {prefix}total",
+        answer=_WINNER.format(p=prefix, labels=labels, tie=TIE) if labels else f"SELECT {prefix}sum FROM {prefix}total",
     )
 
 

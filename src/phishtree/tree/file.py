@@ -24,9 +24,7 @@ MAX_BYTES = 2 << 30
 MAX_LABEL_CHARACTERS = 1 << 26
 
 _REAL_ARRAYS = ("threshold", "weight", "value", "score", "gain")
-_CLASS_TYPES = re.compile(
-    r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[([DYMhms]|[mun]s)\]"
-)
+_CLASS_TYPES = re.compile(r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[([DYMhms]|[mun]s)\]")
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -65,16 +63,12 @@ def model_from_bytes(data: bytes, name: str = "the model file") -> Model:
     try:
         document = orjson.loads(data.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
-        raise InputError(
-            f"{name} is not a phishtree model: its JSON is broken or cut short ({error})"
-        ) from None
+        raise InputError(f"{name} is not a phishtree model: its JSON is broken or cut short ({error})") from None
     is_ours = isinstance(document, dict) and document.get("format") == FORMAT
     require(is_ours, f'{name} is not a phishtree model: it lacks "format": "{FORMAT}"')
     version = document.get("version")
     if type(version) is int and version > VERSION:
-        raise InputError(
-            f"{name} has format version {version}; upgrade phishtree, which reads up to {VERSION}"
-        )
+        raise InputError(f"{name} has format version {version}; upgrade phishtree, which reads up to {VERSION}")
     try:
         require(_field(document, "version", int) == VERSION, "its version is unknown")
         model, arrays = _read_header(document), _field(document, "nodes", dict)

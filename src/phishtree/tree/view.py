@@ -74,6 +74,11 @@ class TreeView:
     def __len__(self) -> int:
         return len(self.arrays)
 
+    @property
+    def n_nodes(self) -> int:
+        """As the model reports it, which counts each of the empty branches that share a node here."""
+        return len(self) if self.model.is_ensemble else self.model.n_nodes
+
     def answer(self, node: Node) -> Any:
         return self.labels[node.winner] if self.labels else node.value[0]
 
@@ -96,9 +101,7 @@ class TreeView:
             if node.depth != max_depth:
                 stack.extend(reversed(self.children(node)))
 
-    def _node(
-        self, at: int, parent: Node | None, condition: Condition | None, path: Mapping[int, Condition]
-    ) -> Node:
+    def _node(self, at: int, parent: Node | None, condition: Condition | None, path: Mapping[int, Condition]) -> Node:
         weight = self.arrays.weight.item(at)
         return Node(
             id=at,
@@ -135,9 +138,7 @@ class TreeView:
         groups: list[list[int]] = [[] for _ in range(arrays.n_children[at])]
         for level, branch in zip(levels, arrays.level_branch[span].tolist(), strict=True):
             groups[branch].append(level)
-        other = (
-            arrays.missing_branch[at] if arrays.other_branch[at] == AS_MISSING else arrays.other_branch[at]
-        )
+        other = arrays.missing_branch[at] if arrays.other_branch[at] == AS_MISSING else arrays.other_branch[at]
         if other != SPREAD:
             groups[other].extend(set(range(len(column.categories))).difference(levels))
         return groups
@@ -146,7 +147,5 @@ class TreeView:
 def single_tree(model: Model, job: str) -> TreeView:
     """The view for a job that makes sense only where one tree is the whole model."""
     if model.is_ensemble:
-        raise InputError(
-            f"{job} needs a single tree (id3, c45 or cart), and this is a {model.algorithm} model"
-        )
+        raise InputError(f"{job} needs a single tree (id3, c45 or cart), and this is a {model.algorithm} model")
     return TreeView(model)

@@ -24,6 +24,7 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
         "title": wording.title(view),
         "score_name": model.score_name,
         "n_trees": len(model.trees) if model.is_ensemble else None,
+        "n_nodes": view.n_nodes,
         "open_depth": None if max_depth is None else int(max_depth),
         "tie": TIE,
         "labels": [str(label) for label in view.labels],

@@ -13,7 +13,9 @@ class Explorer {
     this.sample = new SampleForm(tree, (outcome) => this.trace(outcome));
     const panel = tabs({ Node: this.details, "Try a sample": this.sample.root });
     const scene = element("div.pt-scene", {}, this.stage.root, this.legend(), this.zoomButtons());
-    this.root = element("section.pt-explorer", { "aria-label": "Tree explorer" });
+    // Jupyter would otherwise take the arrow keys for itself, and typeset names that hold dollar signs.
+    const attributes = { "aria-label": "Tree explorer", "data-lm-suppress-shortcuts": true };
+    this.root = element("section.pt-explorer.mathjax_ignore.tex2jax_ignore", attributes);
     fill(this.root, this.toolbar(), element("div.pt-body", {}, scene, panel));
     this.stage.unfold(this.firstOpen());
     this.describe(0);
@@ -39,8 +41,8 @@ class Explorer {
 
   toolbar() {
     const { tree, stage } = this;
-    const leaves = tree.nodes.n_children.filter((count) => !count).length;
-    const size = `${counted(tree.size, "node")} · ${amount(leaves)} ${leaves === 1 ? "leaf" : "leaves"}`;
+    const leaves = tree.n_nodes - tree.nodes.n_children.filter(Boolean).length;
+    const size = `${counted(tree.n_nodes, "node")} · ${amount(leaves)} ${leaves === 1 ? "leaf" : "leaves"}`;
     const show = (nodes, smallest) => {
       stage.unfold(nodes);
       stage.fit(smallest);
