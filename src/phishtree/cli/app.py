@@ -17,6 +17,7 @@ from phishtree.runtime.progress import log_progress
 # Each is a function in a module of the same name. Such a module imports heavy libraries only inside it.
 COMMANDS = [
     "check",
+    "study",
     "train",
     "evaluate",
     "predict",

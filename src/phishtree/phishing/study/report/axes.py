@@ -1,0 +1,66 @@
+"""The frame that the report's charts share: axes, and room for labels."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+WIDTH, HEIGHT = 440, 340
+LEFT, RIGHT, TOP, BOTTOM = 52, 424, 12, 294
+LETTER_WIDTH, LINE_HEIGHT, MARK_RADIUS = 6.3, 11, 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Lays the values `low` to `high` along the pixels `start` to `end`. `ticks` gives values their text."""
+
+    title: str
+    low: float
+    high: float
+    start: float
+    end: float
+    ticks: dict[float, str]
+
+    def place(self, value: Any) -> Any:
+        return np.round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
+
+
+def share_axis(title: str, least: float, most: float, start: float, end: float) -> Axis:
+    """Round percentages that take in both values."""
+    step = next(step for step in (1, 2, 5, 10, 20) if 100 * (most - least) <= 6 * step)
+    low = min(math.floor(100 * max(least, 0) / step) * step, 100 - step)
+    high = max(math.ceil(100 * most / step) * step, low + step)
+    ticks = {percent / 100: f"{percent}%" for percent in range(low, high + 1, step)}
+    return Axis(title, low / 100, high / 100, start, end, ticks)
+
+
+def count_axis(title: str, least: int, most: int) -> Axis:
+    """Its values are logarithms to base 10."""
+    low, high = math.log10(least / 1.5), math.log10(most * 2)
+    steps = (1,) if high - low > 3.5 else (1, 3) if high - low > 2 else (1, 2, 5)
+    counts = [step * 10**power for power in range(math.ceil(high) + 1) for step in steps]
+    ticks = {math.log10(count): f"{count:,}" for count in counts if low <= math.log10(count) <= high}
+    return Axis(title, low, high, LEFT, RIGHT, ticks)
+
+
+class Box(NamedTuple):
+    """A centre, and the distances from it to the sides."""
+
+    x: float
+    y: float
+    across: float = MARK_RADIUS
+    up: float = MARK_RADIUS
+
+    def touches(self, other: "Box") -> bool:
+        return abs(self.x - other.x) < self.across + other.across and abs(self.y - other.y) < self.up + other.up
+
+
+def room_for_label(text: str, mark: Box, taken: list[Box]) -> Box | None:
+    """A free place beside the mark, if there is one."""
+    across, up = LETTER_WIDTH * len(text) / 2, LINE_HEIGHT / 2
+    for right, down in ((1, 0), (-1, 0), (0, -1), (0, 1)):
+        box = Box(mark.x + right * (mark.across + across + 3), mark.y + down * (mark.up + up + 2), across, up)
+        if LEFT + across <= box.x <= WIDTH - across and up <= box.y <= BOTTOM - up and not any(map(box.touches, taken)):
+            return box
+    return None
