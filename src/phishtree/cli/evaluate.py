@@ -22,12 +22,13 @@ def evaluate(
 
     Example: phishtree evaluate fruit.json harvest.csv
     """
+    from phishtree.phishing.uci import is_uci, relabel
     from phishtree.table.files.options import ReadOptions
     from phishtree.workflow.predicting import open_for
     from phishtree.workflow.scoring import evaluate_file
 
     with open_for(open_model(model), file, ReadOptions(**reading)) as predictor:
-        scores = evaluate_file(predictor, target)
+        scores = evaluate_file(predictor, target, relabel if is_uci(predictor.model.columns) else None)
     remark(*predictor.notes())
     if as_json:
         print_json(scores.to_dict())

@@ -69,9 +69,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def open_model(name: str) -> "Model":
-    from phishtree.tree.file import load_model
+    from phishtree.phishing.uci import open_model as open_file_or_shipped
 
-    return load_model(name)
+    return open_file_or_shipped(name)
 
 
 def require_apart(out: str | None, *inputs: str) -> None:
