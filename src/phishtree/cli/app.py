@@ -1,5 +1,6 @@
 """The `phishtree` program: finds the command, runs it, and turns failure into one line and a status."""
 
+import gc
 import io
 import os
 import sys
@@ -36,7 +37,13 @@ def main() -> NoReturn:
             # A terminal knows its own encoding; a pipe or file gets UTF-8 whatever the locale.
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     log_progress()
-    sys.exit(run(sys.argv[1:]))
+    # Loading libraries is most of a short run. Sweeping their objects for garbage, while they load and again
+    # at exit, finds none; and no command has work for the threads that OpenBLAS would start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(500_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -83,7 +83,7 @@ def seconds(moment: dt.date | np.datetime64) -> float:
 
 def _from_array(array: np.ndarray, categorical: bool = False) -> Cells:
     kind = array.dtype.kind
-    if np.ma.isMaskedArray(array):
+    if is_a(array, "numpy.ma", "MaskedArray"):
         return _from_objects(array.tolist(), categorical)
     if kind in "iuf":
         return Cells("numeric", array)

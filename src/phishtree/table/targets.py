@@ -20,8 +20,8 @@ def to_target(y: Any, regression: bool = False) -> Target:
         numbers = match_cells(read_cells(y), Column(name)).values.astype(np.float64, copy=False)
         _require_labels(name, np.isnan(numbers), np.isinf(numbers))
         return Target(name, numbers)
-    if isinstance(y, np.ndarray) and y.dtype.kind in "iub" and not np.ma.is_masked(y):
-        classes, codes = code_numbers(np.asarray(y))
+    if type(y) is np.ndarray and y.dtype.kind in "iub":
+        classes, codes = code_numbers(y)
         return Target(name, codes, classes, len(classes))
     cells = read_cells(y, categorical=True)
     codes, labels = cells.values, cells.categories
