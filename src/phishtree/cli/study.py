@@ -32,15 +32,17 @@ def study(
         typer.Option("--out", "-o", metavar="DIR", help="A folder for the model, its drawings and an HTML report."),
     ] = None,
     ensembles: Annotated[
-        bool, typer.Option(help="Score a forest and boosting too, which takes most of the time.")
-    ] = True,
+        bool | None,
+        typer.Option(help="Score a forest and boosting too; by default, unless the table is large."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare ID3, C4.5 and CART with every pruning by cross-validation, and recommend a tree.
 
     Example: phishtree study sites.arff --out results
     """
-    from phishtree.phishing.study.comparison import ENSEMBLES, TREES, run_study
+    from phishtree.phishing.study import wording
+    from phishtree.phishing.study.comparison import ENSEMBLES, TREES, quick_ensembles, require_choice, run_study
     from phishtree.phishing.uci import describe
     from phishtree.phishing.uci.download import cached_table
     from phishtree.table.files.options import ReadOptions
@@ -50,11 +52,13 @@ def study(
     file = str(cached_table(remark)) if file is None else file
     data = describe(prepare(file, Roles(**roles), ReadOptions(**reading)))
     if out:
+        require_choice(data)
         _make_folder(out, file)  # A bad place shows before the long part.
-    result = run_study(data, TREES + ENSEMBLES if ensembles else TREES)
+    extras = quick_ensembles(data) if ensembles is None else ENSEMBLES if ensembles else ()
+    result = run_study(data, TREES + extras)
     saved = _save(result, out) if out else ["--out DIR saves that model, its drawings and an HTML report."]
     if as_json:
-        remark(*reading_lines(data.reading), *(saved if out else []))
+        remark(*reading_lines(data.reading), wording.ceiling(result), *(saved if out else []))
         print_json(result.to_list())
     else:
         _report(result)
@@ -91,8 +95,7 @@ def _report(result: "Study") -> None:
     ceiling = [[], *map(row, result.ensembles)] if result.ensembles else []
     print_table(["", *wording.header(result)], [*map(row, result.trees), *ceiling], n_words=3)
     for text in (wording.method(result), wording.why_two_accuracies(result), wording.ceiling(result)):
-        if text:
-            _paragraph("", text)
+        _paragraph("", text)
     _paragraph("", f"* Recommended: {wording.title(result.recommended)}.", wording.recommendation(result), "")
 
 

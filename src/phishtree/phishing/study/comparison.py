@@ -28,6 +28,8 @@ TREES = (
 ENSEMBLES = (Settings("forest"), Settings("boosted"))
 # An ensemble counts as this many trees in the progress shown.
 ENSEMBLE_WORK = 20
+# Beyond this many cells a round, an ensemble would turn a study of seconds into one of many minutes.
+MOST_ENSEMBLE_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,21 @@ class Study:
         return [trial.to_dict() | {"recommended": trial is self.recommended} for trial in self.trials]
 
 
+def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
+    """Those worth running unasked. With more than two classes, boosting grows a tree for each in every round."""
+    n_classes = len(data.reading.classes)
+    trees_a_round = {"forest": 1, "boosted": n_classes if n_classes > 2 else 1}
+    return tuple(
+        settings
+        for settings in ENSEMBLES
+        if data.table.values.size * trees_a_round[settings.algorithm] <= MOST_ENSEMBLE_CELLS
+    )
+
+
 def run_study(data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLES)) -> Study:
     """A table with fewer rows than folds holds out one row at a time."""
+    require_choice(data)
     table, target, repeats = data.table, data.target, find_repeats(data.table)
-    _require_choice(data, repeats)
     random_folds = unseen_folds = assign_folds(target, min(FOLDS, len(table)), SEED)
     if repeats.n_rows:
         unseen_folds = assign_folds(target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
@@ -95,10 +108,11 @@ def run_study(data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLE
 
     def try_out(settings: Settings) -> Trial:
         random = unseen = score_folds(table, target, settings, random_folds, positive)
+        progress.advance(_work(settings) / 2)
         if repeats.n_rows:
             unseen = score_folds(table, target, settings, unseen_folds, positive)
         model = train(table, target, settings)
-        progress.advance(_work(settings))
+        progress.advance(_work(settings) / 2)
         return Trial(settings, random, unseen, model.n_nodes, model.n_leaves)
 
     with Progress("Cross-validating", sum(map(_work, candidates))) as progress:
@@ -109,7 +123,8 @@ def _work(settings: Settings) -> int:
     return ENSEMBLE_WORK if settings in ENSEMBLES else 1
 
 
-def _require_choice(data: Dataset, repeats: Repeats) -> None:
+def require_choice(data: Dataset) -> None:
+    """Refuse a table on which classifiers cannot differ."""
     file, name = data.reading.file, quoted(data.target.name)
     if data.target.classes is None:
         raise InputError(
@@ -118,5 +133,5 @@ def _require_choice(data: Dataset, repeats: Repeats) -> None:
         )
     if len(data.target.classes) < 2:
         raise InputError(f"{file}: the target {name} has only one class, so there is nothing to compare; see --target")
-    if repeats.n_distinct < 2:
+    if np.array_equal(data.table.values[1:], data.table.values[:-1], equal_nan=True):
         raise InputError(f"{file}: every row has the same features, so there is nothing to compare")

@@ -1,6 +1,6 @@
 """The study's table and sentences, which the terminal and the report share."""
 
-from phishtree.phishing.study.comparison import Study
+from phishtree.phishing.study.comparison import ENSEMBLES, Study
 from phishtree.phishing.study.trials import Trial
 from phishtree.render.wording import counted
 
@@ -77,14 +77,16 @@ def recommendation(study: Study) -> str:
 
 
 def ceiling(study: Study) -> str:
-    """Empty if no ensemble was tried."""
-    if not study.ensembles:
-        return ""
+    tried = [trial.settings for trial in study.ensembles]
+    skipped = [ALGORITHM_NAMES[settings.algorithm] for settings in ENSEMBLES if settings not in tried]
+    note = f"Left out to save time: {' and '.join(skipped).lower()} (--ensembles overrides)." if skipped else ""
+    if not tried:
+        return note
     top = max(study.ensembles, key=lambda trial: study.judged(trial).accuracy)
     lead = 100 * (study.judged(top).accuracy - study.judged(study.recommended).accuracy)
     outcome = (
         f"{title(top).lower()} gains {lead:.2f} points on the recommended tree"
         if lead > 0
-        else "here neither beats the recommended tree"
+        else "here they gain nothing on the recommended tree"
     )
-    return f"Forest and boosting use many trees, and mark the ceiling for a single one: {outcome}."
+    return f"Ensembles use many trees, and mark the ceiling for a single one: {outcome}. {note}".strip()

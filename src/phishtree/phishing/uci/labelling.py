@@ -34,17 +34,20 @@ def describe(data: "Dataset") -> "Dataset":
     table = None if target is data.target or name_key(target.name) in _BY_NAME else _described(data.table)
     if table is None or target.classes is None:
         return data
+    labels = target.classes.tolist()
     target = target if data.table.named else replace(target, name=TARGET)
     reports = [
         replace(report, name=column.name, kind=column.kind, categories=len(column.categories))
         for report, column in zip(data.reading.columns, table.columns, strict=True)
     ]
+    names = "" if data.table.named else ", so they take its names"
+    note = f"The columns are those of the UCI Phishing Websites table{names}: -1 is phishing and 1 is legitimate."
     reading = replace(
         data.reading,
         target=target.name,
-        classes=dict(zip(target.classes.tolist(), np.bincount(target.values).tolist(), strict=True)),
+        classes=dict(zip(labels, np.bincount(target.values).tolist(), strict=True)),
         columns=reports,
-        notes=[*data.reading.notes, "This is the UCI Phishing Websites table: -1 is phishing and 1 is legitimate."],
+        notes=[*data.reading.notes, note],
     )
     return replace(data, table=table, target=target, reading=reading)
 

@@ -37,7 +37,7 @@ def share_axis(title: str, least: float, most: float, start: float, end: float) 
 
 def count_axis(title: str, least: int, most: int) -> Axis:
     """Its values are logarithms to base 10."""
-    low, high = math.log10(least / 1.5), math.log10(most * 2)
+    low, high = math.log10(least / 1.3), math.log10(most * 1.6)
     steps = (1,) if high - low > 3.5 else (1, 3) if high - low > 2 else (1, 2, 5)
     counts = [step * 10**power for power in range(math.ceil(high) + 1) for step in steps]
     ticks = {math.log10(count): f"{count:,}" for count in counts if low <= math.log10(count) <= high}
@@ -59,7 +59,7 @@ class Box(NamedTuple):
 def room_for_label(text: str, mark: Box, taken: list[Box]) -> Box | None:
     """A free place beside the mark, if there is one."""
     across, up = LETTER_WIDTH * len(text) / 2, LINE_HEIGHT / 2
-    for right, down in ((1, 0), (-1, 0), (0, -1), (0, 1)):
+    for right, down in ((1, 0), (-1, 0), (0, -1), (0, 1), (0.7, -0.8), (-0.7, -0.8), (0.7, 0.8), (-0.7, 0.8)):
         box = Box(mark.x + right * (mark.across + across + 3), mark.y + down * (mark.up + up + 2), across, up)
         if LEFT + across <= box.x <= WIDTH - across and up <= box.y <= BOTTOM - up and not any(map(box.touches, taken)):
             return box

@@ -25,13 +25,16 @@ from phishtree.phishing.study.trials import Trial
 from phishtree.render.palette import class_colour
 from phishtree.table.typed import Target
 
-MOST_CURVES, MOST_CLASSES = 6, 30
+MOST_CURVES, MOST_CLASSES = 7, 30
 
 
 @dataclass
 class Point:
+    """One mark stands for all the prunings of an algorithm that fall on the same spot."""
+
     trial: Trial
     mark: Box
+    text: str
     label: Box | None = None
 
 
@@ -64,14 +67,18 @@ def size_chart(study: Study) -> SizeChart:
     sizes, shares = [trial.nodes for trial in study.trees], [study.judged(trial).accuracy for trial in study.trials]
     x = count_axis("Nodes (log scale)", min(sizes), max(sizes))
     y = share_axis(f"Accuracy on {wording.judged_on(study)}", min(*shares, study.good_enough), max(shares), BOTTOM, TOP)
-    points = []
+    spots: dict[tuple[str, float, float], list[Trial]] = {}
     for trial in sorted(study.trees, key=lambda trial: (trial is not study.recommended, -study.judged(trial).accuracy)):
-        radius = MARK_RADIUS * (2 if trial is study.recommended else 1)
         centre = x.place(math.log10(trial.nodes)), y.place(study.judged(trial).accuracy)
-        points.append(Point(trial, Box(*centre, radius, radius)))
+        spots.setdefault((trial.settings.algorithm, *centre), []).append(trial)
+    points = []
+    for (_, across, up), trials in spots.items():
+        radius = MARK_RADIUS * (2 if trials[0] is study.recommended else 1)
+        text = ", ".join(str(trial.settings.pruning) for trial in trials)
+        points.append(Point(trials[0], Box(across, up, radius, radius), text))
     taken = [point.mark for point in points]
     for point in points:
-        point.label = room_for_label(str(point.trial.settings.pruning), point.mark, taken)
+        point.label = room_for_label(point.text, point.mark, taken)
         taken += [point.label] if point.label else []
     return SizeChart(x, y, points)
 
