@@ -31,7 +31,6 @@ class BoostedClassifier(Classifier):
     n_estimators: int = 1000
     learning_rate: float = 0.1
     max_depth: int | None = 8
-    min_samples_leaf: int | float = 10
     l2_regularization: float = 1.0
     early_stopping: bool = True
     n_iter_no_change: int = 20

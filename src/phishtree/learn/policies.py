@@ -25,6 +25,7 @@ def make_policy(settings: Settings, encoded: Encoded, target: Target, weights: n
         multiway=bool(settings.multiway),
         spreads=False,
         gain_ratio=False,
+        prefers_room=settings.algorithm == "cart" and not settings.multiway,
         max_depth=int(min(settings.max_depth or UNLIMITED, (settings.max_leaf_nodes or UNLIMITED) - 1)),
         max_features=_count_features(settings.max_features, len(encoded.table.columns)),
         min_split_rows=_count_rows(settings.min_samples_split, n_rows),
@@ -37,18 +38,20 @@ def make_policy(settings: Settings, encoded: Encoded, target: Target, weights: n
         n_declared_classes=1,
         many_categories=math.inf,
     )
+    if settings.algorithm not in ("id3", "c45"):
+        return policy
+    # Whole weights stand for repeated rows.
+    n_cases, lightest = total, 1.0
+    if weights is not None and (weights != np.floor(weights)).any():
+        n_cases, lightest = n_rows, float(weights.min())
     if settings.algorithm == "id3":
-        return _as_id3(policy, encoded, weights)
-    if settings.algorithm == "c45":
-        whole = weights is None or bool((weights == np.floor(weights)).all())
-        return _as_c45(policy, encoded, target, total if whole else n_rows)
-    return policy
+        return _as_id3(policy, encoded.has_gaps * lightest * min(1, n_cases / ID3_FULL_ROW_AT))
+    return _as_c45(policy, encoded, target, n_cases)
 
 
-def _as_id3(policy: Policy, encoded: Encoded, weights: np.ndarray | None) -> Policy:
-    """Without a floor, a tree on a table with gaps would chase ever smaller fragments of rows."""
-    lightest = 1.0 if weights is None else float(weights.min())
-    floor = encoded.has_gaps * lightest * min(1, len(encoded.table) / ID3_FULL_ROW_AT) * (1 - J48_TOLERANCE)
+def _as_id3(policy: Policy, floor: float) -> Policy:
+    """Without a floor on weight, a tree on a table with gaps would chase ever smaller fragments of rows."""
+    floor *= 1 - J48_TOLERANCE
     return policy._replace(
         multiway=True,
         spreads=True,

@@ -19,7 +19,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "c45": {"pruning": "error", "criterion": "entropy", "min_samples_leaf": 2},
     "cart": {"pruning": "cost", "min_samples_leaf": 1},
     "forest": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"},
-    "boosted": {"pruning": "none", "min_samples_leaf": 10, "n_estimators": 1000, "max_depth": 8},
+    "boosted": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 1000, "max_depth": 8},
 }
 
 

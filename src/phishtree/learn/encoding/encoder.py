@@ -28,6 +28,7 @@ class Columns(NamedTuple):
     column_of: np.ndarray
     n_categories: np.ndarray  # By slot; 0 for numbers.
     has_gaps: np.ndarray  # By slot.
+    half_range: np.ndarray  # By slot.
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,14 @@ def encode(table: Table, most_levels: int, threads: int) -> Encoded:
     cells, n_rows = locate(table.values), len(table)
     coded, has_gaps, counted = _code_small_integers(cells, table.values.shape, most_levels, threads)
     ordered, entries = np.flatnonzero(~counted), np.empty((0, n_rows), np.uint32)
+    half_range = (coded.n_levels - 1) / 2
     if len(ordered):
         entries, facts = sort_columns(cells, n_rows, ordered, coded.codes, coded.level_values, threads)
         if facts["infinite"].any():
             table.reject_infinity()
         few = facts["n_values"] <= most_levels
         coded.lowest[ordered], coded.n_levels[ordered] = 1, facts["n_values"]
-        counted[ordered], has_gaps[ordered] = few, facts["has_gaps"]
+        counted[ordered], has_gaps[ordered], half_range[ordered] = few, facts["has_gaps"], facts["half_range"]
         ordered, entries = ordered[~few], _drop_rows(entries, few)
 
     by_depth = np.flatnonzero(counted)
@@ -72,6 +74,7 @@ def encode(table: Table, most_levels: int, threads: int) -> Encoded:
         column_of=column_of,
         n_categories=n_categories[column_of],
         has_gaps=has_gaps[column_of],
+        half_range=half_range[column_of],
     )
     return Encoded(table, columns, n_categories, bool(has_gaps.any()))
 

@@ -16,7 +16,9 @@ from phishtree.runtime.threads import checkpoint, parallel_map
 
 BATCH_CELLS = 1 << 16
 COLUMNS_IN_A_CACHE_LINE = 8
-FACTS = np.dtype([("n_values", "i8"), ("has_gaps", "?"), ("infinite", "?"), ("cut_short", "?")], align=True)
+FACTS = np.dtype(
+    [("n_values", "i8"), ("half_range", "f8"), ("has_gaps", "?"), ("infinite", "?"), ("cut_short", "?")], align=True
+)
 
 
 class Sorting(NamedTuple):
@@ -98,7 +100,12 @@ def _make_entries(sorting: Sorting, start: int, count: int) -> None:
         if facts.cut_short and n_runs < n_rows:
             n_runs += _part_close_values(job, at, entries)
         column = job.columns[start + at]
-        facts.has_gaps = np.isnan(cell(job.cells, entries[n_rows - 1] >> 1, column))
+        last = n_rows - 1
+        facts.has_gaps = np.isnan(cell(job.cells, entries[last] >> 1, column))
+        while facts.has_gaps and not entries[last] & 1:
+            last -= 1
+        highest = cell(job.cells, entries[max(last - facts.has_gaps, 0)] >> 1, column)
+        facts.half_range = highest / 2 - cell(job.cells, entries[0] >> 1, column) / 2  # A whole one may overflow.
         facts.n_values = n_runs - facts.has_gaps
         if facts.n_values <= job.most_levels:
             _write_codes(job, column, entries, facts.n_values)

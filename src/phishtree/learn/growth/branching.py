@@ -13,6 +13,8 @@ from phishtree.tree.arrays import SPREAD
 
 # No gap reached the node, so there was no side to learn.
 UNSEEN = -2
+DIGITS = 14
+POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 @helper
@@ -21,10 +23,15 @@ def assign_branches(g: Growth, visit: Record, slot: int, node: Record) -> int:
     node.column, node.gain, n_branches = g.columns.column_of[slot], g.found.merit[slot], 2
     if g.columns.n_categories[slot] > 0:
         n_branches = _assign_categories(g, visit, slot, node)
-    elif slot < g.columns.first_ordered:
-        _cut_codes(g, visit, slot, node)
     else:
-        _cut_entries(g, visit, slot, node)
+        low, high = values_around_cut(g, visit, slot)
+        node.threshold, node.missing_branch = _midpoint(low, high) if high == high else np.inf, UNSEEN
+        # Both lower C4.5's threshold to a value that the table really holds.
+        if slot < g.columns.first_ordered:
+            _cut_codes(g, visit, slot, node)
+        else:
+            _cut_entries(g, visit, slot, node)
+        node.threshold += 0.0  # Turns -0 into 0.
     if slot < g.columns.first_ordered:
         items, codes = g.sample.items[visit.start :], g.columns.panels.by_column[node.column]
         branch_of_place, branch_of_code = g.scratch.branch_of_place, g.scratch.branch_of_code
@@ -38,29 +45,44 @@ def _gap_branch(g: Growth, slot: int) -> int:
     return SPREAD if g.policy.spreads else 1 - int(g.found.gaps_left[slot])
 
 
-@inlined
+@helper
 def _midpoint(low: float, high: float) -> float:
-    middle = 0.5 * low + 0.5 * high
+    """Halfway between 0.56 and 0.562 is 0.561, as a reader would have it, not 0.5609999999999999."""
+    middle, size = 0.5 * low + 0.5 * high, max(abs(low), abs(high))
+    if 2 * middle != np.floor(2 * middle) and 1e-8 < size < 1e13:
+        scale = POWERS_OF_TEN[DIGITS - 1 - int(np.floor(np.log10(size)))]
+        tidy = np.rint(middle * scale) / scale
+        middle = tidy if low < tidy < high else middle
     return middle if low <= middle < high else low  # Adjacent floats have nothing between them.
+
+
+@helper
+def values_around_cut(g: Growth, visit: Record, slot: int) -> tuple[float, float]:
+    """The node's last value left of the slot's cut and its first right of it; NaN if only gaps lie there."""
+    cut = int(g.found.cut[slot])
+    if slot >= g.columns.first_ordered:
+        entries = entries_of(g, visit, slot)
+        return value_of(g, visit, slot, entries[cut]), value_of(g, visit, slot, entries[cut + 1])
+    panels, counts = g.columns.panels, histogram(g, visit.layer)
+    first = panels.first_lane[slot]
+    for above in range(cut + 1, panels.n_levels[slot] + panels.first_level):
+        if rows_in_level(g, counts, first, above) > 0:
+            return panels.level_value[first + WIDTH * cut], panels.level_value[first + WIDTH * above]
+    return 0.0, np.nan
 
 
 @inlined
 def _cut_codes(g: Growth, visit: Record, slot: int, node: Record) -> None:
-    panels, counts, cut = g.columns.panels, histogram(g, visit.layer), int(g.found.cut[slot])
-    first, depth = panels.first_lane[slot], panels.n_levels[slot] + panels.first_level
-    for code in range(depth):
+    panels, cut = g.columns.panels, int(g.found.cut[slot])
+    first = panels.first_lane[slot]
+    for code in range(panels.n_levels[slot] + panels.first_level):
         g.scratch.branch_of_code[code] = code > cut
-    node.missing_branch = UNSEEN
-    if panels.first_level and rows_in_level(g, counts, first, 0) > 0:
+    if panels.first_level and rows_in_level(g, histogram(g, visit.layer), first, 0) > 0:
         node.missing_branch = g.scratch.branch_of_code[0] = _gap_branch(g, slot)
-    values, above = panels.level_value[first:], cut + 1
-    while above < depth and rows_in_level(g, counts, first, above) == 0:
-        above += 1
-    node.threshold = _midpoint(values[WIDTH * cut], values[WIDTH * above]) if above < depth else np.inf
-    if g.policy.gain_ratio:  # C4.5 states a threshold as a value that the table really holds.
-        while values[WIDTH * (cut + 1)] <= node.threshold:
+    if g.policy.gain_ratio:
+        while panels.level_value[first + WIDTH * (cut + 1)] <= node.threshold:
             cut += 1
-        node.threshold = values[WIDTH * cut]
+        node.threshold = panels.level_value[first + WIDTH * cut]
 
 
 @inlined
@@ -69,9 +91,8 @@ def _cut_entries(g: Growth, visit: Record, slot: int, node: Record) -> None:
     branch_of_place, gap_branch = g.scratch.branch_of_place, _gap_branch(g, slot)
     for at in range(visit.rows):
         branch_of_place[entries[at] >> 1] = gap_branch if at >= known else int(at > cut)
-    node.missing_branch, node.threshold = gap_branch if known < visit.rows else UNSEEN, np.inf
-    if cut + 1 < known:
-        node.threshold = _midpoint(value_of(g, visit, slot, entries[cut]), value_of(g, visit, slot, entries[cut + 1]))
+    if known < visit.rows:
+        node.missing_branch = gap_branch
     if g.policy.gain_ratio:
         node.threshold = _largest_value_up_to(g, slot, node.threshold)
 

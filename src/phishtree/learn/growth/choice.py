@@ -1,5 +1,8 @@
-"""Pick the column to test. Ties go to the earliest column."""
+"""Pick the column to test. Ties go to the earliest column, except that CART prefers the roomier cut."""
 
+import numpy as np
+
+from phishtree.learn.growth.branching import values_around_cut
 from phishtree.learn.growth.categories import search_categories
 from phishtree.learn.growth.criteria import log2, term
 from phishtree.learn.growth.ordered_cuts import measure_deviations, needs_one_sum, search_ordered
@@ -10,6 +13,7 @@ from phishtree.learn.machine.lanes import WIDTH, load, store, where
 from phishtree.runtime.kernels import helper, inlined
 
 NO_SLOT = -1
+UNMEASURED = -1.0
 # C4.5 considers tests whose gain falls short of the average by no more than this.
 GAIN_SLACK = 1e-3
 
@@ -37,19 +41,14 @@ def _highest_merit(g: Growth, visit: Record) -> int:
     columns, merits, order, tie = g.columns, g.found.merit, g.scratch.draw_order, g.status[0].tie
     n_columns, wanted = len(columns.slot_of), g.policy.max_features
     draws = wanted < n_columns
-    # Where one column's merit is all that matters, a search may skip whatever cannot beat the leader.
+    # Where only the winner's merit matters, a search may skip whatever falls short of the leader.
     skips = not (draws or g.policy.gain_ratio)
-    if draws:
-        for at in range(n_columns):
-            order[at] = at
-    winner, to_beat = NO_SLOT, NO_TEST
+    for at in range(n_columns if draws else 0):
+        order[at] = at
+    winner, best, room = NO_SLOT, NO_TEST, UNMEASURED
     for at in range(n_columns):
-        column = at
-        if draws:
-            pick = at + ((scramble(visit.seed + at) & 0xFFFFFFFF) * (n_columns - at) >> 32)
-            column, order[pick] = order[pick], order[at]
-            order[at] = column
-        slot = columns.slot_of[column]
+        slot = columns.slot_of[_draw(order, at, visit.seed) if draws else at]
+        rivals = g.policy.prefers_room and room < 1
         if wanted == 0:
             if not g.policy.gain_ratio:
                 break
@@ -57,11 +56,32 @@ def _highest_merit(g: Growth, visit: Record) -> int:
         elif columns.n_categories[slot] > 0:
             search_categories(g, visit, slot)
         elif slot >= columns.first_ordered:
-            search_ordered(g, visit, slot, to_beat if skips else NO_TEST)
+            search_ordered(g, visit, slot, best + (-tie if rivals else tie) if skips else NO_TEST)
         wanted -= merits[slot] > NO_TEST
-        if merits[slot] > to_beat:
-            winner, to_beat = slot, merits[slot] + tie
+        if merits[slot] > best + tie:
+            winner, best, room = slot, merits[slot], UNMEASURED
+        elif rivals & (merits[slot] > best - tie):
+            room, rival_room = _room(g, visit, winner) if room == UNMEASURED else room, _room(g, visit, slot)
+            if rival_room > room:
+                winner, room = slot, rival_room
     return winner
+
+
+@inlined
+def _draw(order: np.ndarray, at: int, seed: int) -> int:
+    """One step of a Fisher-Yates shuffle."""
+    pick = at + ((scramble(seed + at) & 0xFFFFFFFF) * (len(order) - at) >> 32)
+    order[at], order[pick] = order[pick], order[at]
+    return order[at]
+
+
+@inlined
+def _room(g: Growth, visit: Record, slot: int) -> float:
+    """The share of a column's range that lies between the two sides. New rows cross a wide gap less often."""
+    if g.columns.n_categories[slot] > 0:
+        return 1 / max(g.columns.n_categories[slot] - 1, 1)
+    low, high = values_around_cut(g, visit, slot)
+    return (high / 2 - low / 2) / g.columns.half_range[slot] if high == high else 0.0
 
 
 @helper

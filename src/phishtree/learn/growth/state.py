@@ -22,6 +22,7 @@ class Policy(NamedTuple):
     multiway: bool  # One branch a category, rather than two sets of them.
     spreads: bool  # A gap goes down every branch in part, rather than down the best one.
     gain_ratio: bool  # C4.5's way of choosing among tests.
+    prefers_room: bool  # Of columns that tie, take the one whose two sides lie furthest apart.
     max_depth: int
     max_features: int
     min_split_rows: int

@@ -145,7 +145,7 @@ def _decide(job: Pruning, n_frames: int) -> int:
     as_leaf, as_it_is, heaviest = _expected_of(job, g.draft.sums[frame.node]), 0.0, node.first_child
     for child in range(node.first_child, node.first_child + node.n_children):
         as_it_is += job.expected[child]
-        if nodes[child].weight > nodes[heaviest].weight + TOLERANCE:
+        if nodes[child].weight > nodes[heaviest].weight - TOLERANCE:  # Of equal branches, J48 raises the last.
             heaviest = child
     as_raised = as_leaf
     if node.n_children > 0 and nodes[heaviest].n_children > 0:

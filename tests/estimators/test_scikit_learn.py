@@ -1,0 +1,61 @@
+"""The estimators inside scikit-learn's own machinery."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import phishtree as pt
+
+ESTIMATORS = [
+    pt.ID3Classifier(),
+    pt.C45Classifier(),
+    pt.CARTClassifier(),
+    pt.CARTClassifier(pruning="none"),
+    pt.CARTRegressor(),
+    pt.CARTRegressor(pruning="none"),
+    pt.ForestClassifier(n_estimators=10),
+    pt.BoostedClassifier(),
+]
+
+
+def expected_failures(estimator):
+    if isinstance(estimator, pt.ForestClassifier):
+        return {"check_sample_weight_equivalence_on_dense_data": "a bootstrap draws repeated rows one by one"}
+    if getattr(estimator, "pruning", None) == "cost":
+        return {"check_sample_weight_equivalence_on_dense_data": "random folds part the copies of a repeated row"}
+    return {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def orders():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"city": random.choice(["Oslo", "Lima", "Pune"], 400), "price": random.normal(size=400)})
+    return X, ((X["city"] == "Lima") & (X["price"] > 0)).astype(int)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_pipeline_grid_search_and_pickle_on_a_frame_with_text(estimator, orders):
+    pipeline = make_pipeline(FunctionTransformer(), clone(estimator))
+    search = GridSearchCV(pipeline, {f"{pipeline.steps[-1][0]}__max_depth": [1, 4]}, cv=3).fit(*orders)
+    assert search.best_score_ > 0.9
+    assert (pickle.loads(pickle.dumps(search)).predict(orders[0]) == search.predict(orders[0])).all()
+
+
+@pytest.mark.parametrize("wrapper", [AdaBoostClassifier, BaggingClassifier])
+@pytest.mark.parametrize("tree", [pt.C45Classifier(max_depth=3), pt.CARTClassifier(max_depth=3, pruning="none")])
+def test_inside_other_ensembles(wrapper, tree):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    assert wrapper(tree, n_estimators=10, random_state=0).fit(X, X.sum(axis=1) > 0).score(X, X.sum(axis=1) > 0) > 0.93

@@ -1,0 +1,164 @@
+"""Every test in a tree, against a splitter that tries everything."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from random_tables import assert_same_tree, mixed_table
+
+from phishtree.learn import lesson
+from phishtree.learn.settings import Settings
+from phishtree.learn.training import train
+from phishtree.table.typed import Column, Table, Target
+from phishtree.tree.arrays import SPREAD
+
+
+def impurity(y, w, criterion):
+    if criterion == "squared_error":
+        return w @ (y - np.average(y, weights=w)) ** 2
+    shares = np.bincount(y, w) / w.sum()
+    shares = shares[shares > 0]
+    return w.sum() * (1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares))
+
+
+def merit(branch, y, w, criterion):
+    parts = [branch == each for each in np.unique(branch)]
+    return impurity(y, w, criterion) - sum(impurity(y[part], w[part], criterion) for part in parts)
+
+
+def every_test(x, categorical, multiway):
+    """Each row's branch, for every way to test the column and to place its gaps."""
+    gaps, values = np.isnan(x), np.unique(x[~np.isnan(x)])
+    if categorical and multiway:
+        yield from (np.where(gaps, value, x) for value in values)
+        return
+    if categorical:
+        lefts = [np.isin(x, some) for size in range(len(values)) for some in combinations(values, size + 1)]
+    else:
+        lefts = [x <= value for value in values]
+    for left in lefts:
+        yield left
+        if gaps.any():
+            yield left | gaps
+
+
+def visits(tree, table, weights):
+    """Each node, with its rows, their weights, and their branches (SPREAD for a gap that is spread)."""
+    stack = [(0, np.arange(len(table)), weights)]
+    while stack:
+        node, rows, w = stack.pop()
+        if not tree.n_children[node]:
+            yield node, rows, w, None
+            continue
+        x, listed = table.values[rows, tree.column[node]], slice(*tree.level_start[node : node + 2])
+        lookup = dict(zip(tree.levels[listed], tree.level_branch[listed], strict=True))
+        known = np.array([lookup.get(value, -9) for value in x]) if lookup else x > tree.threshold[node]
+        branch = np.where(np.isnan(x), tree.missing_branch[node], known)
+        yield node, rows, w, branch
+        for each in np.unique(branch[branch != SPREAD]):
+            share, taken = w[branch == each].sum() / w[branch != SPREAD].sum(), np.isin(branch, [each, SPREAD])
+            stack.append((tree.first_child[node] + each, rows[taken], np.where(branch == SPREAD, w * share, w)[taken]))
+
+
+def some_weights(seed, n_rows):
+    random = np.random.default_rng(seed)
+    return [np.ones(n_rows), random.integers(1, 5, n_rows) * 1.0, random.exponential(size=n_rows) + 1e-3][seed % 3]
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    ("n_classes", "criterion"), [(2, "gini"), (4, "gini"), (2, "entropy"), (3, "entropy"), (0, "squared_error")]
+)
+def test_cart_takes_a_best_split_at_every_node(seed, n_classes, criterion):
+    table, target = mixed_table(seed, 90, n_classes, gaps=0.2 * (seed % 2), most_categories=6)
+    weights, multiway = some_weights(seed, len(table)), seed % 4 == 3
+    tree = train(table, target, Settings(pruning="none", criterion=criterion, multiway=multiway), weights).trees[0]
+    for node, rows, w, branch in visits(tree, table, weights):
+        y = target.values[rows]
+        merits = [
+            merit(test, y, w, criterion)
+            for x, column in zip(table.values[rows].T, table.columns, strict=True)
+            for test in every_test(x, column.kind == "categorical", multiway)
+            if len(np.unique(test)) > 1 and len(np.unique(y)) > 1
+        ]
+        expected = np.bincount(y, w, n_classes) / w.sum() if n_classes else [np.average(y, weights=w)]
+        assert tree.weight[node] == pytest.approx(w.sum())
+        assert tree.value[node] == pytest.approx(expected)
+        assert (branch is not None) == bool(merits)
+        if merits:
+            assert merit(branch, y, w, criterion) == pytest.approx(max(merits), abs=1e-8)
+            assert tree.gain[node] == pytest.approx(max(merits), abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_id3_takes_the_highest_gain_and_spreads_gaps(seed):
+    table, target = mixed_table(seed, 70, 3, gaps=0.15)
+    weights = some_weights(seed, len(table))
+    tree = train(table, target, Settings("id3", max_depth=3), weights).trees[0]
+    for node, rows, w, branch in visits(tree, table, weights):
+        assert tree.weight[node] == pytest.approx(w.sum())
+        if branch is not None and node < 4:  # Further down, fragments of rows are too small to split off.
+            merits = [
+                merit(test, target.values[rows][x == x], w[x == x], "entropy")
+                for x, column in zip(table.values[rows].T, table.columns, strict=True)
+                for test in every_test(x[x == x], column.kind == "categorical", True)
+            ]
+            assert tree.gain[node] == pytest.approx(max(merits), abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("cart", 2), ("cart", 5), ("cart", 0), ("id3", 3), ("c45", 3)])
+def test_counting_and_sorting_give_the_same_tree(monkeypatch, seed, algorithm, n_classes):
+    table, target = mixed_table(seed, 700, n_classes, gaps=0.1 * (seed % 2), most_categories=9)
+    settings = Settings(algorithm, "error" if algorithm == "c45" else "none", min_samples_leaf=1 + seed // 4)
+    trees = []
+    for most_levels in (1, 254):
+        monkeypatch.setattr(lesson, "most_counted_levels", lambda *_, most=most_levels: most)
+        trees.append(train(table, target, settings, some_weights(seed, len(table))).trees[0])
+    assert_same_tree(*trees)
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+def test_subsets_of_many_categories_are_optimal(n_classes):
+    random = np.random.default_rng(1)
+    x = random.integers(0, 12, 400).astype(float)
+    y = random.random(12)[x.astype(int)] + random.normal(size=400) * 0.3
+    target = Target("y", (y > 0.5) * 1, np.arange(2)) if n_classes else Target("y", y)
+    table = Table((Column("c", "categorical", tuple(range(12))),), x[:, None])
+    tree = train(table, target, Settings(pruning="none", max_depth=1)).trees[0]
+    criterion = "gini" if n_classes else "squared_error"
+    best = max(merit(test, target.values, np.ones(400), criterion) for test in every_test(x, True, False))
+    assert tree.gain[0] == pytest.approx(best)
+
+
+def test_five_thousand_categories_of_many_classes_are_told_apart():
+    x = np.arange(20_000) % 5_000
+    table, target = (
+        Table((Column("c", "categorical", tuple(range(5_000))),), x[:, None]),
+        Target("y", x % 7, np.arange(7)),
+    )
+    model = train(table, target, Settings(pruning="none"))
+    assert model.n_leaves == 7
+    assert (model.predict(table) == target.values).all()
+
+
+@pytest.mark.parametrize(
+    "pair", [(0, 1e-7), (1_700_000_000, 1_700_000_030), (1.0, np.nextafter(1.0, 2)), (-1e308, 1e308), (-5e-324, 0)]
+)
+@pytest.mark.parametrize("algorithm", ["id3", "c45", "cart"])
+@pytest.mark.parametrize("n_others", [0, 400])
+def test_any_two_different_values_can_be_parted(pair, algorithm, n_others):
+    others = -1.5e308 + np.arange(n_others) * 1e300
+    table = Table((Column("x"),), np.append(np.tile(pair, 30), others)[:, None])
+    target = Target("y", np.append(np.tile([0, 1], 30), np.zeros(n_others, int)), np.arange(2))
+    assert (train(table, target, Settings(algorithm)).predict(table) == target.values).all()
+
+
+def test_one_huge_target_does_not_blur_the_rest():
+    X = np.random.default_rng(0).integers(0, 3, (2_000, 6)).astype(float)
+    y = X[:, 4] * 1e-6
+    X[0], y[0] = 3, 1e12
+    tree = train(Table(tuple(Column(f"x{at}") for at in range(6)), X), Target("y", y), Settings(pruning="none")).trees[
+        0
+    ]
+    assert tree.column[tree.column >= 0].tolist()[1:] == [4, 4]
