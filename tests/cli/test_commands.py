@@ -111,6 +111,7 @@ def test_every_algorithm_goes_through_every_command(cli, algorithm, monkeypatch)
     [
         ("x,y\n1,a\n2,\n3,b\n", "line 3: the target 'y' is missing"),
         ("x,y\n1,a\ninf,b\n3,b\n", "line 3: column 'x' holds infinity"),
+        ("c,y\nr,u\ng,v\nc,y\nr,u\n", "line 4: this row repeats the header"),
         ("k,x,y\nu,1,2\nv,4,3\nTotal,5,5\n", "line 4: this is a row of totals"),
         ("name,y\n" + "".join(f"n{n},{n % 2}\n" for n in range(20)), "'name' is an identifier; --keep"),
     ],

@@ -68,6 +68,13 @@ def test_a_numeric_array_passes_through_without_other_libraries():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_rare_words_in_a_long_text_array():
+    words = np.array(["common"] * 5000)
+    words[[1, 2, 4999]] = "a", "d", "z"
+    table = to_table(words[:, None])
+    assert_array_equal(np.array(table.columns[0].categories)[table.values[:, 0]], words)
+
+
 def test_declared_categories_keep_their_order():
     for column in (pl.Series(["b", "c"], dtype=pl.Enum("cab")), pd.Series(pd.Categorical([*"bc"], [*"cab"]))):
         table = to_table({"x": column})

@@ -90,12 +90,25 @@ def _from_array(array: np.ndarray, categorical: bool = False) -> Cells:
     if kind == "b":
         distinct, codes = code_numbers(array)
         return Cells("categorical", codes, tuple(distinct.tolist()))
+    if kind == "U":
+        return _from_text(array)
     if kind in "Mm":
         # Whole microseconds first, so that one moment gives one number whatever unit it came in.
         ticks = array.astype(f"{kind}8[us]")
         values = np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / 1e6)
         return Cells("date" if kind == "M" else "numeric", values)
     return _from_objects(array.tolist(), categorical)
+
+
+def _from_text(texts: np.ndarray) -> Cells:
+    """A sample usually holds every word, and looking words up is quicker than sorting them all."""
+    texts = np.ascontiguousarray(texts)
+    distinct = np.unique(texts[:: len(texts) // 1000 + 1])
+    codes = distinct.searchsorted(texts)
+    if (missed := distinct.take(codes, mode="clip") != texts).any():
+        distinct = np.union1d(distinct, texts[missed])
+        codes = distinct.searchsorted(texts)
+    return Cells("categorical", codes.astype(np.int32), tuple(distinct.tolist()))
 
 
 def _from_objects(objects: Sequence[Any], categorical: bool = False) -> Cells:

@@ -1,6 +1,8 @@
 """Arrays, lists and frames, taken apart into columns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from phishtree.runtime.errors import InputError
 from phishtree.table.cells import is_a
 
+FEW_ROWS = 100
 _RESHAPE = "Reshape your data using array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if one row"
 
 
@@ -43,7 +46,7 @@ def _from_anything(X: Any) -> Container:
     if is_a(X, "polars", "LazyFrame"):
         X = X.collect()
     if is_a(X, "polars", "DataFrame"):
-        return Container(X.shape, X.columns, X.get_columns().__getitem__)
+        return _from_polars(X)
     if is_a(X, "pyarrow", "Table", "RecordBatch"):
         return Container(X.shape, X.column_names, X.column)
     if isinstance(X, Mapping):
@@ -88,7 +91,20 @@ def _from_rows(rows: Sequence[Any]) -> Container:
         if len(row) != len(rows[0]):
             raise InputError(f"row {number} (counting from 0) has {len(row)} values, but row 0 has {len(rows[0])}")
     rows = [row if isinstance(row, list | tuple) else list(row) for row in rows]
-    return Container((len(rows), len(rows[0]) if rows else 0), None, lambda at: [row[at] for row in rows])
+    numbers = None
+    if rows and set(map(type, chain.from_iterable(rows))) <= {int, float, np.float64, np.int64}:
+        with suppress(OverflowError):
+            numbers = np.array(rows, np.float64)
+    shape = len(rows), len(rows[0]) if rows else 0
+    return Container(shape, None, lambda at: [row[at] for row in rows], numbers)
+
+
+def _from_polars(frame: Any) -> Container:
+    """A few rows of numbers are quicker taken whole than column by column."""
+    import polars as pl
+
+    plain = len(frame) <= FEW_ROWS and {type(dtype) for dtype in frame.dtypes} <= {pl.Float64, pl.Int64}
+    return Container(frame.shape, frame.columns, frame.to_series, frame.to_numpy() if plain else None)
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Container:

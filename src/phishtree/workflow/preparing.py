@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from phishtree.runtime.errors import InputError
+from phishtree.table.files.column_types import TextColumn
 from phishtree.table.files.loading import choose_columns, load_columns, spelt_as_in
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import TableFile
+from phishtree.table.files.rows import Batch, TableFile
 from phishtree.table.frames import to_table, to_target
 from phishtree.table.matching import quoted
 from phishtree.table.typed import Table, Target
@@ -61,16 +62,16 @@ def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | N
         batch = load_columns(file, [*features, target], categorical, options.max_cells)
     *columns, labels = batch.frame
     _refuse_totals(columns, batch.lines, file)
-    require_labels(labels, target, batch.lines, file)
+    _refuse_repeated_header(batch, [*features, target], file)
+    goal = _target(labels, target, "classification" if target in categorical else roles.task, batch.lines, file)
     chosen = dict(zip(features, columns, strict=True))
     left_out = dict.fromkeys(ignored, "ignored") | _unfit_columns(chosen, {*categorical, *kept}, file)
     chosen = {name: column for name, column in chosen.items() if name not in left_out}
-    for name, column in [*chosen.items(), (target, labels)]:
+    for name, column in chosen.items():
         require_finite(column, name, batch.lines, file)
-
-    task = roles.task or ("regression" if target not in categorical and is_quantity(labels) else "classification")
     table = to_table(chosen, [name for name in categorical if name in chosen])
-    table, goal = Table(table.columns, table.values, file.named), _target(labels, target, task, file)
+    table = replace(table, named=file.named)
+    task: Task = "regression" if goal.classes is None else "classification"
     reports = [
         ColumnReport(column.name, column.kind, _gaps(chosen[column.name]), len(column.categories) or None)
         for column in table.columns
@@ -120,13 +121,24 @@ def _refuse_totals(columns: list[pl.Series], lines: np.ndarray, file: TableFile)
             raise file.error(lines[-1], "this is a row of totals; remove it")
 
 
-def _target(labels: pl.Series, name: str, task: Task, file: TableFile) -> Target:
+def _refuse_repeated_header(batch: Batch, names: list[str], file: TableFile) -> None:
+    """Files that were joined end to end repeat it. Above a column of numbers it shows as a stray word."""
+    if set(batch.frame.dtypes) == {pl.String}:
+        same = pl.all_horizontal(pl.nth(at) == name for at, name in enumerate(names))
+        for row in batch.frame.select(same).to_series().arg_true().head(1):
+            raise file.error(batch.lines[row], "this row repeats the header; remove it")
+
+
+def _target(labels: pl.Series, name: str, task: Task | None, lines: np.ndarray, file: TableFile) -> Target:
     if task == "regression" and not labels.dtype.is_numeric():
-        labels = as_text(labels)
-    elif task == "classification" and labels.dtype.is_numeric():
+        labels = TextColumn(name, as_text(labels), lines, file).as_kind("numeric")
+    require_labels(labels, name, lines, file)
+    require_finite(labels, name, lines, file)
+    regression = task == "regression" if task else is_quantity(labels)
+    if labels.dtype.is_numeric() and not regression:
         whole = (labels == labels.floor()).all() and (labels.cast(pl.Float64).abs() < 2**63).all()
         labels = labels.cast(pl.Int64) if whole else as_text(labels)
-    target = to_target(labels.alias(name), task == "regression")
+    target = to_target(labels.alias(name), regression)
     if (
         target.classes is not None
         and len(target.classes) > MOST_SPARSE_CLASSES

@@ -184,6 +184,7 @@ def test_case_that_may_carry_meaning_and_words_like_none_are_kept():
         ("0,1,2\n0.5,7,1\n0.7,3,0\n", ["0", "1", "2"], 2),
         (",size,y\n0,5,a\n1,7,b\n", ["x0", "size", "y"], 2),
         ("*,^a$,y\n0,5,a\n1,7,b\n", ["*", "^a$", "y"], 2),
+        ("a,b,c\na,x,1\nb,y,0\n", ["a", "b", "c"], 2),
         ("word,y\nx^,a\nb,b\n", ["word", "y"], 2),
     ],
 )
@@ -241,6 +242,16 @@ def test_mixed_encodings_are_refused():
 def test_a_broken_file_gets_one_line(data, message):
     with pytest.raises(InputError, match=message):
         read(data)
+
+
+def test_a_code_just_too_long_for_a_float_stays_text():
+    assert read(f"x,y\n{2**53 + 1},a\n1,b\n")["x"][0] == str(2**53 + 1)
+
+
+@pytest.mark.parametrize("option", [{"encoding": "rot13"}, {"separator": "ab"}, {"skip": -1}, {"dates": "ymd"}])
+def test_a_bad_option_is_named(option):
+    with pytest.raises(InputError, match=str(*option.values())):
+        read(CLEAN, **option)
 
 
 def test_a_limit_on_cells():

@@ -14,7 +14,7 @@ from phishtree.table.matching import GAP_MARKS, quoted
 STRAY_SHARE = 0.05
 MANY_NUMBERS = 20
 # Digits that a float would change: leading zeros, or more of them than it can hold.
-_CODE = r"^0[0-9]+$|^[0-9]{17,}$"
+_CODE = r"^0[0-9]+$|^(9|[0-9]{2,})[0-9]{15}$"
 _WITH_UNIT = r"^[+-]?[0-9][0-9.,]* ?([^0-9\s.,][^0-9]{0,9})$"
 _KEEP_AS_TEXT = "or treat the column as categories with --categorical"
 
@@ -83,7 +83,7 @@ class TextColumn:
         values = without_number_gaps(tidy(distinct))
         typed = self._dates(values, distinct) if kind == "date" else self._numbers(values, distinct)
         if len(words := distinct.filter(typed.is_null() & values.is_not_null())):
-            raise self._error(words, f"is not {_kind(typed)}, which the model needs there")
+            raise self._error(words, f"is not {_kind(typed)}, as it must be there")
         return self._spread(distinct, typed)
 
     def _numbers(self, values: pl.Series, distinct: pl.Series) -> pl.Series:

@@ -130,7 +130,7 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
             figures.append(cell)
         elif cell not in GAP_MARKS:
             votes[_evidence(cell, [other[at] for other in below if other[at] not in GAP_MARKS])] += 1
-    if votes["above figures"] > votes["recurs"]:
+    if votes["above figures"] >= max(1, votes["recurs"]):
         return True
     if not figures:
         return votes["recurs"] == 0 or votes["recurs"] < votes["apart"] + votes["above figures"]

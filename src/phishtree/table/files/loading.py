@@ -145,7 +145,7 @@ def _needs_text(pieces: list[pl.Series]) -> bool:
     """Whether a late cell is no bare number, or may be a code with more digits than a float holds."""
     if len({piece.dtype == pl.String for piece in pieces}) > 1:
         return True
-    return any(piece.dtype == pl.Float64 and (piece.to_numpy() >= 1e16).any() for piece in pieces)
+    return any(piece.dtype == pl.Float64 and (piece.to_numpy() >= 9e15).any() for piece in pieces)
 
 
 def _whole_if_exact(numbers: pl.Series) -> pl.Series:

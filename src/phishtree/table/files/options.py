@@ -1,6 +1,5 @@
 """What a reader can be told where a file does not speak for itself."""
 
-import codecs
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,6 +38,6 @@ class ReadOptions:
         if self.skip is not None and self.skip < 0:
             raise InputError(f"the number of lines to skip cannot be {self.skip}")
         try:
-            codecs.encode("", self.encoding or "utf-8")
-        except (LookupError, TypeError):
+            "x".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
             raise InputError(f"there is no text encoding named {self.encoding!r}") from None
