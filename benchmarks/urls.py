@@ -32,28 +32,21 @@ pl.Config.set_tbl_hide_column_data_types().set_tbl_hide_dataframe_shape().set_tb
 def read(folder: Path) -> pl.DataFrame:
     files = sorted(folder.glob("*.csv.gz"))
     return pl.concat(
-        pl.read_csv(file, infer_schema=False).with_columns(source=pl.lit(file.name.split(".")[0]))
-        for file in files
+        pl.read_csv(file, infer_schema=False).with_columns(source=pl.lit(file.name.split(".")[0])) for file in files
     )
 
 
 def judged(links: pl.DataFrame) -> pl.DataFrame:
     results = check_many(links["url"])
     fields = ("domain", "verdict", "probability")
-    return links.with_columns(
-        pl.Series(name, [getattr(result, name) for result in results]) for name in fields
-    )
+    return links.with_columns(pl.Series(name, [getattr(result, name) for result in results]) for name in fields)
 
 
 def yardstick(data: Path) -> pl.DataFrame:
     trained, links = judged(read(data / "train")), judged(read(data / "test"))
-    print(
-        f"{(links['verdict'] == 'invalid').sum():,} of {len(links):,} test links are invalid and have no domain"
-    )
+    print(f"{(links['verdict'] == 'invalid').sum():,} of {len(links):,} test links are invalid and have no domain")
     links = links.filter(pl.col("verdict") != "invalid", ~pl.col("domain").is_in(trained["domain"].implode()))
-    links = links[np.random.default_rng(0).permutation(len(links))].unique(
-        "domain", keep="first", maintain_order=True
-    )
+    links = links[np.random.default_rng(0).permutation(len(links))].unique("domain", keep="first", maintain_order=True)
     return links.group_by("source", "label", maintain_order=True).head(PER_SOURCE)
 
 
@@ -67,9 +60,7 @@ def accuracy(data: Path, scratch: Path) -> None:
     links.select("url").write_csv(scratch / "yardstick.csv")
     subprocess.run([*FRAUDURL, scratch / "yardstick.csv", "-o", scratch / "peer.csv"], check=True)
     peer = pl.read_csv(scratch / "peer.csv", infer_schema_length=None)
-    links = links.with_columns(
-        peer=peer["fraud_probability"].fill_null(0.5), peer_verdict=peer["fraud_verdict"]
-    )
+    links = links.with_columns(peer=peer["fraud_probability"].fill_null(0.5), peer_verdict=peer["fraud_verdict"])
 
     phishing = (links["label"] == "phishing").to_numpy()
     print(f"\nYardstick: {phishing.sum():,} phishing and {(~phishing).sum():,} legitimate links")
@@ -93,9 +84,7 @@ def accuracy(data: Path, scratch: Path) -> None:
     even = np.where(phishing, 1 / phishing.sum(), 1 / (~phishing).sum())
     bands = links.with_columns(weight=even, band=(pl.col("probability") * 5).floor() / 5).group_by("band")
     means = {"stated": pl.col("probability"), "found": pl.col("label") == "phishing"}
-    weighted = {
-        name: (value * pl.col("weight")).sum() / pl.col("weight").sum() for name, value in means.items()
-    }
+    weighted = {name: (value * pl.col("weight")).sum() / pl.col("weight").sum() for name, value in means.items()}
     print("\nCalibration at even odds", bands.agg(links=pl.len(), **weighted).sort("band"), sep="\n")
 
 
@@ -122,25 +111,17 @@ def speed(data: Path, scratch: Path, n_links: int) -> None:
     rate(ours, 1_000)  # Compiles, the first time.
     (full, full_memory), (_, part_memory) = rate(ours, n_links), rate(ours, n_links // 4)
     peer, _ = rate(FRAUDURL, PEER_LINKS)
-    print(
-        f"\nFile to file: {full:,.0f} links a second on {n_links:,}; fraudurl {peer:,.0f} on {PEER_LINKS:,}"
-    )
+    print(f"\nFile to file: {full:,.0f} links a second on {n_links:,}; fraudurl {peer:,.0f} on {PEER_LINKS:,}")
     print(f"Ratio: {full / peer:.1f}x")
-    print(
-        f"Peak memory: {full_memory:.0f} MB, {full_memory / part_memory:.2f}x that for a quarter of the links"
-    )
+    print(f"Peak memory: {full_memory:.0f} MB, {full_memory / part_memory:.2f}x that for a quarter of the links")
 
     commands = ([*PHISHTREE, "http://paypa1-login.example/verify"], [sys.executable, "-c", "import numpy"])
-    one, numpy = map(
-        statistics.median, zip(*([timed(c)[0] for c in commands] for _ in range(11)), strict=True)
-    )
+    one, numpy = map(statistics.median, zip(*([timed(c)[0] for c in commands] for _ in range(11)), strict=True))
     print(f"One link, whole process: {one / numpy:.2f}x the time of importing NumPy")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=["accuracy", "speed"])
     parser.add_argument("--links", type=int, default=1_000_000)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data" / "urls")

@@ -1,16 +1,15 @@
 """`phishtree check`: judge links, or learn a detector from labelled ones."""
 
-import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 import typer
 
-from phishtree.phishing.urls.results import BASE_RATE, Result
+from phishtree.cli.options import ReadingOptions, option, require_apart, with_groups
+from phishtree.cli.verdicts import ASSUMPTION, COLOURS, show_results, write_json
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
 from phishtree.runtime.progress import Progress
@@ -20,15 +19,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from phishtree.phishing.urls.detector import Detector
-    from phishtree.phishing.urls.learning.labelled import LabelOptions
     from phishtree.phishing.urls.sources import Links
 
-COLOURS = {"phishing": "red", "suspicious": "yellow", "low-risk": "cyan", "invalid": "magenta"}
-ASSUMPTION = (
-    f"Probabilities assume that {BASE_RATE:.0%} of the links checked are phishing. No link was opened."
-)
-MAX_SHOWN = 300
-READING, LEARNING = "Reading a file", "Learning from your own links"
+_MAIN, _LEARNING = "Options", "Learning from your own links"
 
 
 class Failure(StrEnum):
@@ -38,66 +31,58 @@ class Failure(StrEnum):
     INVALID = "invalid"
 
 
-def _option(*names: str, help: str, metavar: str | None = None, panel: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+class LearningOptions(TypedDict, total=False):
+    learn: Annotated[
+        list[str], option(_LEARNING, "Labelled links, or a folder of such files. May be repeated.", metavar="FILE")
+    ]
+    label: Annotated[str, option(_LEARNING, "The column of labels.", metavar="COLUMN")]
+    phishing_label: Annotated[str, option(_LEARNING, "The label that means phishing.", metavar="VALUE")]
 
 
+@with_groups
 def check(
+    learning: LearningOptions,
+    reading: ReadingOptions,
     urls: Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="Links to judge.")] = None,
     file: Annotated[
-        str | None,
-        _option("--file", "-f", metavar="FILE", help="A list or table of links; - is standard input."),
+        str | None, option(_MAIN, "A list or table of links; - is standard input.", "--file", "-f", metavar="FILE")
     ] = None,
-    out: Annotated[str | None, _option("--out", "-o", metavar="FILE", help="Write the results here.")] = None,
-    as_json: Annotated[bool, _option("--json", help="Give a JSON list.")] = False,
+    column: Annotated[str | None, option(_MAIN, "The table's column of links.", metavar="NAME")] = None,
+    out: Annotated[str | None, option(_MAIN, "Write the result here.", "--out", "-o", metavar="FILE")] = None,
+    as_json: Annotated[bool, option(_MAIN, "Give a JSON list.", "--json")] = False,
     fail_on: Annotated[
-        list[Failure] | None, _option(help="Exit 1 on this verdict or a worse one. May be repeated.")
+        list[Failure] | None,
+        option(_MAIN, "Exit 1 on phishing, on suspicious or worse, or on invalid. May be repeated.", metavar="VERDICT"),
     ] = None,
-    model: Annotated[str | None, _option(metavar="FILE", help="A detector made by --learn.")] = None,
-    column: Annotated[str | None, _option(help="The column of links.", panel=READING)] = None,
-    separator: Annotated[str | None, _option(help="One character, or 'tab'.", panel=READING)] = None,
-    header: Annotated[bool | None, _option(help="Whether the first row holds names.", panel=READING)] = None,
-    skip: Annotated[int | None, _option(help="Lines to skip at the top.", panel=READING)] = None,
-    encoding: Annotated[str | None, _option(help="Such as utf-8 or gbk.", panel=READING)] = None,
-    sheet: Annotated[str | None, _option(help="The sheet of a workbook.", panel=READING)] = None,
-    learn: Annotated[
-        list[str] | None,
-        _option(
-            metavar="FILE", help="Labelled links, or a folder of such files. May be repeated.", panel=LEARNING
-        ),
-    ] = None,
-    label: Annotated[str | None, _option(help="The column of labels.", panel=LEARNING)] = None,
-    phishing_label: Annotated[
-        str | None, _option(help="The label that means phishing.", panel=LEARNING)
-    ] = None,
+    model: Annotated[str | None, option(_MAIN, "A detector made by --learn.", metavar="FILE")] = None,
 ) -> None:
-    """Judge links by their text alone: phishing, suspicious, low-risk or invalid, with reasons.
-
-    Needs no network, and never opens a link.
+    """Judge links offline: phishing, suspicious, low-risk or invalid, with reasons. No link is opened.
 
     Example: phishtree check hxxp://paypa1-login.example/verify
     """
-    from phishtree.phishing.urls.checking import detector_of
-
-    if [bool(urls), file is not None, bool(learn)].count(True) != 1:
+    if [bool(urls), file is not None, "learn" in learning].count(True) != 1:
         raise InputError("give either links to check, or --file FILE, or --learn FILE")
-    options = ReadOptions(separator=separator, header=header, skip=skip, encoding=encoding, sheet=sheet)
-    if learn:
-        from phishtree.phishing.urls.learning.labelled import LabelOptions
-
-        if out in (None, "-") or model or fail_on or as_json:
+    require_apart(out, file or "", model or "", *learning.get("learn", ()))
+    if learning:
+        if "learn" not in learning:
+            raise InputError("--label and --phishing-label go with --learn")
+        if out is None or out == "-" or model or fail_on or as_json:
             raise InputError("--learn needs -o MODEL, and takes none of --model, --fail-on and --json")
-        _learn(learn, LabelOptions(column, label, phishing_label), options, str(out))
+        _learn(learning, column, ReadOptions(**reading), out)
         return
+
+    from phishtree.phishing.urls.checking import check_many, detector_of
 
     detector = detector_of(model)
     as_json = as_json or (out or "").lower().endswith(".json")
-    if file is None:
-        verdicts = _check_arguments(urls or [], detector, out, as_json)
+    if urls and (as_json or not out):
+        results = check_many(urls, detector)
+        show_results(results, as_json, out)
+        verdicts = Counter[str](result.verdict for result in results)
     else:
-        from phishtree.phishing.urls.sources import open_links
+        from phishtree.phishing.urls.sources import links_of, open_links
 
-        with open_links(file, column, options) as links:
+        with links_of(urls or []) if file is None else open_links(file, column, ReadOptions(**reading)) as links:
             verdicts = _check_file(links, detector, out, as_json)
     if any(verdicts[verdict] for failure in fail_on or () for verdict in _at_least(failure)):
         raise typer.Exit(1)
@@ -109,37 +94,6 @@ def _at_least(failure: Failure) -> list[str]:
     return rising[rising.index(failure) :] if failure in rising else [failure]
 
 
-def _check_arguments(urls: list[str], detector: "Detector", out: str | None, as_json: bool) -> Counter[str]:
-    from phishtree.phishing.urls.checking import check_many
-
-    if out and not as_json:
-        from phishtree.phishing.urls.sources import links_of
-
-        return _check_file(links_of(urls), detector, out, as_json)
-    results = check_many(urls, detector)
-    if as_json:
-        _write_json((result.to_dict() for result in results), out)
-    else:
-        for result in results:
-            _show(result)
-        typer.secho(ASSUMPTION, dim=True)
-    return Counter(result.verdict for result in results)
-
-
-def _show(result: Result) -> None:
-    def clipped(text: str) -> str:
-        return printable(text[:MAX_SHOWN]) + "..." * (len(text) > MAX_SHOWN)
-
-    chance = "" if result.probability is None else f"{min(max(result.probability, 0.001), 0.999):.1%}"
-    verdict = typer.style(f"{result.verdict:<10}", fg=COLOURS[result.verdict], bold=True)
-    lines = [f"{verdict} {chance:>5}  {clipped(result.url)}"]
-    if result.link and not result.link.rstrip("/").endswith(result.url.rstrip("/")):
-        lines.append(f"  judged as: {clipped(result.link)}")
-    if result.domain:
-        lines.append(f"  domain: {result.domain}")
-    typer.echo("\n".join([*lines, *(f"  - {reason}" for reason in result.reasons), ""]))
-
-
 def _check_file(links: "Links", detector: "Detector", out: str | None, as_json: bool) -> Counter[str]:
     from phishtree.phishing.urls.batches import checked_frames, checked_records, with_printable
     from phishtree.table.files.writing import write_batches
@@ -148,7 +102,7 @@ def _check_file(links: "Links", detector: "Detector", out: str | None, as_json: 
 
     def frames() -> Iterator["pl.DataFrame"]:
         for frame in checked_frames(links, detector):
-            verdicts.update(dict(frame.to_series(-3).value_counts().iter_rows()))
+            verdicts.update(dict(frame.to_series(-3).alias("verdict").value_counts().iter_rows()))
             job.advance(len(frame))
             # Standard output may reach a terminal through any pipe.
             yield with_printable(frame) if out in (None, "-") else frame
@@ -161,7 +115,7 @@ def _check_file(links: "Links", detector: "Detector", out: str | None, as_json: 
 
     with Progress("Links checked") as job:
         if as_json:
-            _write_json(records(), out)
+            write_json(records(), out)
         else:
             write_batches(frames(), out)
     counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in COLOURS)
@@ -169,21 +123,13 @@ def _check_file(links: "Links", detector: "Detector", out: str | None, as_json: 
     return verdicts
 
 
-def _write_json(records: Iterable[dict[str, Any]], out: str | None) -> None:
-    """One record a line, in ASCII, so that no control character is written raw."""
-    with nullcontext(sys.stdout.buffer) if out is None or out == "-" else replacing(out) as stream:
-        stream.write(b"[")
-        for number, record in enumerate(records):
-            stream.write((",\n" if number else "\n").encode() + json.dumps(record).encode())
-        stream.write(b"\n]\n")
-
-
-def _learn(paths: list[str], names: "LabelOptions", options: ReadOptions, out: str) -> None:
+def _learn(learning: LearningOptions, column: str | None, options: ReadOptions, out: str) -> None:
     from phishtree.phishing.urls.file import detector_to_bytes
-    from phishtree.phishing.urls.learning.labelled import read_labelled
+    from phishtree.phishing.urls.learning.labelled import LabelOptions, read_labelled
     from phishtree.phishing.urls.learning.training import learn_detector
 
-    labelled = read_labelled(paths, names, options)
+    names = LabelOptions(column, learning.get("label"), learning.get("phishing_label"))
+    labelled = read_labelled(learning["learn"], names, options)
     for note in labelled.notes:
         print(printable(note), file=sys.stderr)
     with replacing(out) as file:  # A place that cannot be written should be found before the long part.
@@ -192,8 +138,7 @@ def _learn(paths: list[str], names: "LabelOptions", options: ReadOptions, out: s
     n_phishing = int(labelled.phishing.sum())
     print(f"Learned from {n_phishing:,} phishing and {len(labelled.links) - n_phishing:,} legitimate links.")
     print(
-        f"On held-out sites, which also set the thresholds, it called {trial.caught:.1%} of "
-        f"{trial.n_phishing:,} phishing and {trial.false_alarms:.1%} of {trial.n_legitimate:,} legitimate "
-        "links phishing."
+        f"In a trial on held-out sites, which also set the thresholds, the verdict was phishing for {trial.caught:.1%} "
+        f"of {trial.n_phishing:,} phishing links and {trial.false_alarms:.1%} of {trial.n_legitimate:,} legitimate."
     )
     print(printable(f"Use it with: phishtree check --model {out} URL"))

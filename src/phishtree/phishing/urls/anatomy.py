@@ -119,6 +119,7 @@ def _settle_owner(letters: np.ndarray, hosts: Lookup, marks: np.ndarray, keys: n
         marks[: m.NAME + 1] = marks[m.SUFFIX] = marks[m.TENANT] = marks[m.COUNTRY_SUFFIX] = 0
         note(marks, m.SHORTENER if flags & SHORTENS else m.USER_CONTENT, host, end)
         note(marks, m.SUFFIX, host, end)
+        note(marks, m.SITE, host, end)
         keys[m.SUFFIX_KEY] = key_of(host_state)
     elif flags & OFFICIAL:
         # A brand's own pages may use its name, and ask for a password, in any words they like.

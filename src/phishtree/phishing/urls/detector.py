@@ -1,7 +1,7 @@
 """The detector: signals, boosted trees, and the thresholds that turn their score into a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar, get_args
 
@@ -14,10 +14,10 @@ from phishtree.phishing.urls.links import read_link
 from phishtree.phishing.urls.marks import Marked
 from phishtree.phishing.urls.reasons import MAX_REASONS, NO_RULE, RULE_TABLE, RULES, choose_rules
 from phishtree.phishing.urls.results import Reason, Result, Verdict
+from phishtree.phishing.urls.scoring import BLOCK, Walks, credit_signals, lay_walks
 from phishtree.phishing.urls.signals import Memory, mark_links, measure, run
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
-from phishtree.table.typed import Table
 from phishtree.tree.model import Model, probabilities
 
 Item = TypeVar("Item")
@@ -52,12 +52,16 @@ class Judged(NamedTuple):
     spans: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Detector:
     lexicon: Lexicon
     memory: Memory
     model: Model
     scale: Scale
+    walks: Walks = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.walks = lay_walks(self.model)
 
     def check_batch(self, urls: Sequence[object]) -> list[Result]:
         """One result a URL, in order."""
@@ -73,9 +77,9 @@ class Detector:
     def judge(self, links: Sequence[str]) -> Judged:
         marked = mark_links(links, self.lexicon)
         signals = measure(marked, self.memory)
-        start, contributions = self.model.contributions(Table(self.model.columns, signals), n_jobs=1)
-        contributions = contributions[:, :, 0]
-        chances = self.scale.probabilities(start[0] + contributions.sum(axis=1))
+        contributions = np.zeros_like(signals)
+        run(credit_signals, self.walks, signals, np.empty(BLOCK, np.uint32), contributions)
+        chances = self.scale.probabilities(self.walks.start + contributions.sum(axis=1))
         levels = np.searchsorted((self.scale.suspicious, self.scale.phishing), chances, side="right")
 
         chosen = np.empty((len(links), MAX_REASONS), np.int64)
@@ -104,14 +108,14 @@ class Detector:
     def _sentences(self, marked: Marked, rows: np.ndarray, rules: np.ndarray, spans: np.ndarray) -> list[str]:
         text, sentences = marked.text, []
         starts, ends = spans[:, m.START].tolist(), spans[:, m.END].tolist()
-        for rule, start, end in zip(rules.tolist(), starts, ends, strict=True):
+        for at, (rule, start, end) in enumerate(zip(rules.tolist(), starts, ends, strict=True)):
             before, after, is_plain = _AROUND_PART[rule]
             part = text[start:end] if end - start <= MAX_QUOTE else text[start : start + MAX_QUOTE] + "..."
             if not is_plain:
-                site, brand = marked.marks[rows[len(sentences)], m.SITE], spans[len(sentences), m.BRAND]
+                site = marked.marks[rows[at], m.SITE]
                 after = after.format(
                     site=text[site[m.START] : site[m.END]],
-                    brand=self.lexicon.brands[brand - 1],
+                    brand=self.lexicon.brands[spans[at, m.BRAND] - 1],
                     shown=printable(readable(text[start:end])) if "{shown}" in after else "",
                 )
             sentences.append(f"{before}{part}{after}")

@@ -110,7 +110,7 @@ def _table(archive: zipfile.ZipFile, name: str) -> Lookup:
 
 
 def _lexicon(archive: zipfile.ZipFile, brands: object) -> Lexicon:
-    if not (brands and isinstance(brands, list) and all(isinstance(b, str) and b.isalnum() for b in brands)):
+    if not (brands and isinstance(brands, list) and all(isinstance(b, str) and b.isprintable() for b in brands)):
         raise InputError("its brands are not a list of names")
     hosts, words, lookalikes = (_table(archive, name) for name in ("hosts", "words", "lookalikes"))
     numbers = (lookalikes.entries & VALUE_MASK) >> NUMBER_SHIFT

@@ -25,7 +25,7 @@ MIN_INNER_BRAND = 6
 
 def readable(name: str) -> str:
     """A host name with its "xn--" labels in their own script."""
-    return can_ada.idna_decode(name.encode())
+    return can_ada.idna_decode(name.encode())  # type: ignore[arg-type]  # The stub is wrong.
 
 
 def mark_homoglyphs(marked: Marked, brands: Sequence[str]) -> None:

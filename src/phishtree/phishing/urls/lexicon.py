@@ -110,21 +110,29 @@ def _word_values(brands: list[str]) -> dict[str, int]:
 
 
 def _lookalike_values(brands: list[str], ordinary: Iterable[str]) -> dict[str, int]:
-    slips, same = {}, {}
+    slips: dict[str, int] = {}
+    same = {}
     for number, brand in enumerate(brands, 1):
         seen, value = _outline(brand.rstrip("!")), number << words.NUMBER_SHIFT
         if len(seen) >= words.MIN_TYPO_LENGTH and not brand.endswith("!"):
             same[seen] = value | words.SAME
-            for at in range(len(seen)):
-                before, after = seen[:at], seen[at + 1 :]
-                slips[before + chr(words.ANY_LETTER) + after] = value | words.ONE_CHANGED
-                if at:  # A letter left out, or two swapped. Without its first letter a brand is not recalled.
-                    slips[before + after] = slips[before + after[:1] + seen[at] + after[1:]] = value | words.SLIPPED
+            slips |= {slip: value | kind for slip, kind in _slips(seen)}
         else:
             same[seen] = value | words.SAME_IF_ALONE
     harmless = dict.fromkeys(map(_outline, ordinary), words.ORDINARY)
     prose = " ".join(word for word in harmless if not any(seen in word for seen in same if len(seen) > 5))
     return {slip: value for slip, value in slips.items() if slip not in prose} | harmless | same
+
+
+def _slips(name: str) -> Iterator[tuple[str, int]]:
+    """A letter changed, left out or swapped with the next. The first is only ever changed."""
+    for at, letter in enumerate(name):
+        before, after = name[:at], name[at + 1 :]
+        yield before + chr(words.ANY_LETTER) + after, words.SLIPPED_IF_ALONE
+        if before and after:
+            yield before + after, words.SLIPPED
+            yield before + after[0] + letter + after[1:], words.SLIPPED
+    yield name[:-1], words.SLIPPED_IF_ALONE  # Inside a word it may go on otherwise: telegraph is not telegram.
 
 
 def _outline(word: str) -> str:

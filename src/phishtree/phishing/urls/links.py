@@ -19,6 +19,7 @@ _DEFANGED_SCHEME = re.compile(r"^(?:h[x*_]{2}p|h\[(?:tt|xx)\]p|fxp)(?=s?:)", re.
 # What follows the colon tells a scheme from a host with a port, or from a user with a password.
 _SCHEME = re.compile(r"([a-z][a-z0-9+-]*):(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_IPV6 = re.compile(r"\[[0-9a-fA-F]*:[0-9a-fA-F:.]*\]")
 _HOST = re.compile(r"(?:[a-z0-9_-]+\.)+[a-z0-9_-]+\.?|\[.*\]")
 
 
@@ -28,12 +29,17 @@ def read_link(text: object) -> str:
         raise InputError("the link is empty" if text is None or text != text else "the link is not text")
     if len(text) > MAX_LENGTH:
         raise InputError(f"the link is longer than {MAX_LENGTH:,} characters")
-    for _ in range(MAX_WRAPPERS + 1):
-        link, host = _parse(text)
-        text = destination(link, host)
-        if not text:
-            return link
-    raise InputError(f"the link is wrapped more than {MAX_WRAPPERS} times")
+    link, host = _parse(text)
+    wrappers = 0
+    while text := destination(link, host):
+        wrappers += 1
+        if wrappers > MAX_WRAPPERS:
+            raise InputError(f"the link is wrapped more than {MAX_WRAPPERS} times")
+        try:
+            link, host = _parse(text)
+        except InputError as error:
+            raise InputError(f"in the wrapped link, {error}") from None
+    return link
 
 
 def _parse(text: str) -> tuple[str, str]:
@@ -56,7 +62,7 @@ def _parse(text: str) -> tuple[str, str]:
 
 def _refanged(text: str) -> str:
     """Undo what reports and mail programs do to a link: hxxp, [.], and quotes or brackets around it."""
-    if len(text) > 1 and _CLOSERS.get(text[0]) == text[-1] and (text[0] != "[" or "." in text):
+    if len(text) > 1 and _CLOSERS.get(text[0]) == text[-1] and not _IPV6.fullmatch(text):
         text = text[1:-1].strip(_PADDING)
     text = _DEFANGED.sub(lambda match: _SPELLED.get(match[1].lower(), match[1]), text)
     return _DEFANGED_SCHEME.sub(lambda match: "ftp" if match[0][0] in "fF" else "http", text)

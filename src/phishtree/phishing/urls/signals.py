@@ -30,6 +30,8 @@ RECORDS, SHAPES, WORDINGS = map(SIGNAL_NAMES.index, ("known_site", "host_length"
 
 # A suffix's entry is its use in legitimate links, above its log-odds of phishing in eighths from -16.
 RECORD_BITS, RECORD_UNIT, RECORD_ZERO = 8, 1 / 8, 128
+# A name's entry is the number of sources that list it as a host, above the number that list it as a site.
+SOURCE_BITS = 2
 # Interpreting this many links takes about as long as loading Numba.
 FEW_LINKS = 50
 _links_seen = 0
@@ -41,7 +43,7 @@ class Memory:
 
     wording: Wording
     suffixes: Lookup
-    sites: Lookup  # How many sources list each site and host as legitimate.
+    sites: Lookup
 
 
 def run(job: Kernel, *arguments: Any) -> None:
@@ -82,8 +84,8 @@ def measure(marked: Marked, memory: Memory) -> np.ndarray:
 @kernel
 def _recall(keys: np.ndarray, sites: Lookup, suffixes: Lookup, out: np.ndarray) -> None:
     for row in range(len(keys)):
-        out[row, 0] = find(sites, keys[row, m.SITE_KEY])
-        out[row, 1] = find(sites, keys[row, m.HOST_KEY] ^ 1)  # A host's entry is apart from its site's.
+        out[row, 0] = find(sites, keys[row, m.SITE_KEY]) & (1 << SOURCE_BITS) - 1
+        out[row, 1] = find(sites, keys[row, m.HOST_KEY]) >> SOURCE_BITS
         entry = find(suffixes, keys[row, m.SUFFIX_KEY])
         if entry:
             out[row, 2] = ((entry & (1 << RECORD_BITS) - 1) - RECORD_ZERO) * RECORD_UNIT

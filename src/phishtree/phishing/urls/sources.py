@@ -7,10 +7,11 @@ import shutil
 import sys
 import tempfile
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -30,8 +31,8 @@ LIST_COLUMN = "url"
 _NAMES = [
     re.compile(rf"\W*(?:{pattern})\W*", re.IGNORECASE)
     for pattern in (
-        "urls?|uris?|links?",
-        r"(?:[^\W_]+[ _-]?)?(?:urls?|links?)|href|web ?sites?|网址|链接",
+        r"urls?|uris?|links?|url\.(?:full|original)",
+        r"[\w .-]{0,40}(?:urls?|[ _-]links?)|urls?[ _-]\w+|href|web ?sites?|网址|链接",
         "domains?|sites?|hosts?|hostnames?|address|indicator|iocs?",
     )
 ]
@@ -57,72 +58,84 @@ def open_links(
     with ExitStack() as stack:
         source = _rereadable(source, stack)
         try:
-            links = _open(source, column, options, name, stack)
-            yield Links(stack.enter_context(closing(links.frames)), links.column)  # type: ignore[type-var]
+            yield _open(source, column, options, name, stack)
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InputError(f"{name} is cut short or damaged: {error}") from None
 
 
-def links_of(urls: Sequence[str]) -> Links:
+@contextmanager
+def links_of(urls: Sequence[str]) -> Iterator[Links]:
     texts = [url.encode(errors="replace").decode() for url in urls]
-    return Links(iter([pl.DataFrame({LIST_COLUMN: texts}, {LIST_COLUMN: pl.String})]), LIST_COLUMN)
+    yield Links(iter([pl.DataFrame({LIST_COLUMN: texts}, {LIST_COLUMN: pl.String})]), LIST_COLUMN)
 
 
 def _open(source: Source, column: str | None, options: ReadOptions, name: str, stack: ExitStack) -> Links:
-    stream = _unpacked(source, name, stack)
-    if not stream.read(4).startswith(_BINARY_TABLES):
-        text = TextFile(stream, name, options)
+    stream = stack.enter_context(_unpacked(source, name))
+    start = stream.read(4)
+    if not start.startswith(_BINARY_TABLES):
+        # In a list, one line of stray bytes must not sway a guess at the encoding of all the others.
+        is_wide = b"\0" in start or start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+        text = TextFile(stream, name, options if options.encoding or is_wide else replace(options, encoding="utf-8"))
         with text.reading(options.skip or 0) as reader:
             lines = reader.read(1 << 18).split("\n")[:SAMPLE]
-        preamble = list(takewhile(lambda line: not _has_link(line), lines))
+        preamble = list(takewhile(lambda line: not _has_link(line, column), lines))
         if not (options.separator or _is_table(lines, preamble)):
-            at, header = _list_header(preamble, column) if options.header is not False else (0, "")
+            skip, header = _list_header(lines, preamble, column, options.header)
             if column and not header:
                 raise InputError(f"{name} is a plain list, with no column named {column!r}")
-            return Links(_list_frames(text, (options.skip or 0) + at, header), header or LIST_COLUMN)
+            return Links(_list_frames(text, (options.skip or 0) + skip, header), header or LIST_COLUMN)
         if options.header is None:
             options = replace(options, header=any(_SEPARATOR.search(line) for line in preamble))
-    with closing(read_batches(source, options, name)) as frames:  # type: ignore[type-var]
-        sample = next(frames).head(SAMPLE)
-    chosen = sample.columns[find_names([column], sample.columns, name)[0]] if column else _link_column(sample, name)
-    return Links(read_batches(source, options, name), chosen)
+    frames = read_batches(source, options, name)
+    first = next(frames)
+    chosen = first.columns[find_names([column], first.columns, name)[0]] if column else _link_column(first, name)
+    return Links(chain([first], frames), chosen)
 
 
 def _rereadable(source: Source, stack: ExitStack) -> Source:
     """A pipe is copied to a file, since its start must be read twice."""
-    if isinstance(source, bytes) or (source != "-" and not (Path(source).is_fifo() or Path(source).is_char_device())):
+    if isinstance(source, bytes) or not (source == "-" or Path(source).is_fifo() or Path(source).is_char_device()):
         return source
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "links")
-    with copy.open("wb") as out:
-        shutil.copyfileobj(sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb")), out)
+    with copy.open("wb") as out, nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as pipe:
+        shutil.copyfileobj(pipe, out)
     return copy
 
 
-def _unpacked(source: Source, name: str, stack: ExitStack) -> IO[bytes]:
+@contextmanager
+def _unpacked(source: Source, name: str) -> Iterator[IO[bytes]]:
     try:
-        stream = io.BytesIO(source) if isinstance(source, bytes) else stack.enter_context(Path(source).open("rb"))
+        stream = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    packed = stream.read(2) == b"\x1f\x8b"
-    stream.seek(0)
-    return cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+    with stream:
+        packed = stream.read(2) == b"\x1f\x8b"
+        stream.seek(0)
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
 
 
 def _is_table(lines: list[str], preamble: list[str]) -> bool:
     """Links may hold commas and semicolons, so it takes more than those to make a table."""
     headers = [cells for line in preamble if len(cells := _SEPARATOR.split(line)) > 1]
-    if any(_name_rank(cell) < len(_NAMES) for cells in headers for cell in cells):
+    if any(_name_rank(cell) == 0 for cells in headers for cell in cells):
         return True
-    rows = [line for line in lines[len(preamble) :] if line.strip(" ,;\t|")]
-    cut = [line for line in rows if _SEPARATOR.search(line.strip())]
-    if 10 * len(cut) < 9 * len(rows) or not rows:
+    rows = [line.strip() for line in lines[len(preamble) :] if line.strip(" ,;\t|")]
+    if not rows:  # No link at all: a table if it is as regular as one.
+        return len(headers) > 2 and len(set(map(len, headers))) == 1 and len(headers) == sum(map(bool, lines))
+    cut = [line for line in rows if _SEPARATOR.search(line)]
+    if 4 * len(cut) < 3 * len(rows):
         return False
-    not_one_link = len(read_links(cut)[1]) + sum("\t" in line.strip() for line in cut)
-    return bool(headers) or 3 * not_one_link > len(cut) > 1 or (len(cut) > 1 and all(map(_LABELLED.search, cut)))
+    if len(cut) < 2:
+        return bool(headers and cut)
+    not_one_link = len(read_links(cut)[1]) + sum("\t" in line for line in cut)
+    return bool(headers) or 3 * not_one_link > len(cut) or all(map(_LABELLED.search, cut))
 
 
-def _has_link(line: str) -> bool:
-    return _link_share([line, *_SEPARATOR.split(line)]) > 0
+def _has_link(line: str, column: str | None) -> bool:
+    """A header may have names that pass for links, such as "source.ip"."""
+    cells = _SEPARATOR.split(line)
+    names_a_column = any(_name_rank(cell) == 0 or cell.strip(' "') == column for cell in cells)
+    return _link_share([line, *cells]) > 0 and ("/" in line or not names_a_column)
 
 
 def _link_share(cells: Sequence[str | None]) -> float:
@@ -136,9 +149,9 @@ def _name_rank(name: str) -> int:
     return next((rank for rank, names in enumerate(_NAMES) if names.fullmatch(name)), len(_NAMES))
 
 
-def _link_column(sample: pl.DataFrame, name: str) -> str:
+def _link_column(frame: pl.DataFrame, name: str) -> str:
     """Names decide among the columns that hold links. A tie is refused, since the wrong one would look fine."""
-    merit = {}
+    sample, merit = frame.head(SAMPLE), {}
     for column in sample:
         share, rank = _link_share(column.to_list()), _name_rank(column.name)
         if share >= 0.5 or rank == 0 or (rank < len(_NAMES) and (share or sample.is_empty())):
@@ -151,11 +164,13 @@ def _link_column(sample: pl.DataFrame, name: str) -> str:
     return best[0]
 
 
-def _list_header(preamble: list[str], column: str | None) -> tuple[int, str]:
-    """How many lines come before the links, and the header, if one of the first lines is one."""
+def _list_header(lines: list[str], preamble: list[str], column: str | None, stated: bool | None) -> tuple[int, str]:
+    """How many lines come before the links, and the header if there is one."""
+    if stated is not None:
+        return (1, lines[0].strip(' \t"')) if stated else (0, "")
     for number, line in enumerate(preamble[:10], 1):
         header = line.strip(' \t"')
-        is_name = header[:1].isalpha() and " " not in header and _name_rank(header) < len(_NAMES)
+        is_name = header[:1].isalpha() and len(header.split()) <= 2 and _name_rank(header) < len(_NAMES)
         if header.casefold() == column.casefold() if column else is_name:
             return number, header
     return 0, ""

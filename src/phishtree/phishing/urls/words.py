@@ -11,7 +11,7 @@ from phishtree.runtime.kernels import inlined, kernel
 PREFIX, BRAND, LURE, SUFFIX_WORD, FOLDER, SCRIPT, LINK_WORD = range(1, 8)
 KIND_MASK, ALONE, NUMBER_SHIFT = 7, 8, 3
 # A lookalike's value is how its spelling comes from the brand's, then the brand's number.
-SAME, SAME_IF_ALONE, SLIPPED, ONE_CHANGED, ORDINARY = range(1, 6)
+SAME, SAME_IF_ALONE, SLIPPED, SLIPPED_IF_ALONE, ORDINARY = range(1, 6)
 # How close a lookalike is, which is its signal.
 SLIP_INSIDE, SLIP, TWIN, OTHER_ALPHABET = range(1, 5)
 
@@ -111,7 +111,7 @@ def _mark_lookalikes(
                     marks[m.LOOKALIKE, m.COUNT], marks[m.LOOKALIKE, m.BRAND] = closeness, value >> NUMBER_SHIFT
             if at == end and piece == start:
                 return
-            piece = at + 1
+            piece = np.int64(at + 1)
 
 
 @inlined
@@ -120,7 +120,7 @@ def _imitated(seen: np.ndarray, lookalikes: Lookup) -> tuple[int, int]:
     value = find(lookalikes, key_of(hash_onto(SEED, seen, 0, len(seen))))
     if value & KIND_MASK in (SAME, SAME_IF_ALONE):
         return TWIN, value
-    if value & KIND_MASK == SLIPPED:
+    if value & KIND_MASK in (SLIPPED, SLIPPED_IF_ALONE):
         return SLIP, value
     if value or len(seen) < MIN_TYPO_LENGTH:
         return 0, 0
@@ -130,7 +130,7 @@ def _imitated(seen: np.ndarray, lookalikes: Lookup) -> tuple[int, int]:
         if value & KIND_MASK == SAME:  # One letter too many.
             return SLIP, value
         value = find(lookalikes, key_of(hash_onto(mix(before, ANY_LETTER), seen, at + 1, len(seen))))
-        if value & KIND_MASK == ONE_CHANGED:
+        if value & KIND_MASK == SLIPPED_IF_ALONE:  # One letter changed.
             return SLIP, value
         before = mix(before, seen[at])
     return _imitated_inside(seen, lookalikes)

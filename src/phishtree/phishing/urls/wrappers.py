@@ -7,7 +7,11 @@ from urllib.parse import unquote
 
 Unwrap = Callable[[str], str]
 
-_COUNTRY = r"(?:com|(?:com?\.)?[a-z]{2})"
+# Only suffixes where the name is certainly Google's: anyone may hold it elsewhere.
+_GOOGLE = (
+    r"google\.(?:com|co\.(?:id|il|in|jp|kr|nz|th|uk|za)|com\.(?:ar|au|br|co|eg|hk|mx|my|ng|pe|ph|pk|sa|sg|tr|tw|ua|vn)"
+    r"|ae|at|be|bg|ca|ch|cl|cz|de|dk|es|fi|fr|gr|hr|hu|ie|it|lt|nl|no|pl|pt|ro|rs|ru|se|si|sk)"
+)
 # In Proofpoint's third form, "**" and one of these stands for a run of 2, 3, 4... hidden characters.
 _RUN_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
@@ -64,10 +68,10 @@ _WRAPPERS: tuple[tuple[str, str, Unwrap], ...] = (
     (r"linkprotect\.cudasvc\.com", _parameter("/url", "a"), unquote),
     (r"secure-web\.cisco\.com", r"/[^/]+/(http.+)", unquote),
     (r"trendmicro\.com", _parameter("/wis/clicktime/v1/query", "url"), unquote),
-    (rf"google\.{_COUNTRY}", _parameter("/url", "q|url"), unquote),
-    (rf"google\.{_COUNTRY}", r"/amp/(?:s/)?(.+)", unquote),
+    (_GOOGLE, _parameter("/url", "q|url"), unquote),
+    (_GOOGLE, r"/amp/(?:s/)?([^/]+\..+)", unquote),
     (r"translate\.google\.com", _parameter("/(?:translate|website)", "u"), unquote),
-    (r"googleadservices\.com|doubleclick\.net", _parameter("[^?]*", "adurl"), unquote),
+    (r"googleadservices\.com|doubleclick\.net", _parameter("/(?:pagead/aclk|aclk|pcs/click)", "adurl"), unquote),
     (r"bing\.com", r"/ck/a\?.*?&u=a1([^&#]+)", _base64),
     (r"duckduckgo\.com", _parameter("/l", "uddg"), unquote),
     (r"search\.yahoo\.com", r".*?/RU=([^/]+)", unquote),

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phishtree.learn.folds import assign_folds
 from phishtree.phishing.urls import marks as m
 from phishtree.phishing.urls.marks import Marked
 from phishtree.runtime.errors import InputError
+from phishtree.table.typed import Target
 
+CLASSES = np.array(["legitimate", "phishing"])
 N_FOLDS = 5
 MIN_SITES = 10
 MAX_LINKS_A_SITE = 12
@@ -47,7 +50,11 @@ def is_service(marked: Marked) -> np.ndarray:
     return marked.has(m.USER_CONTENT) | marked.has(m.SHORTENER)
 
 
-def deal_folds(examples: Examples) -> np.ndarray:
+def has_page(marked: Marked) -> np.ndarray:
+    return marked.has(m.PATH) | marked.has(m.QUERY)
+
+
+def deal_folds(examples: Examples, seed: int) -> np.ndarray:
     """Sites whose names start alike share a fold, which keeps each site, and most campaigns, in one.
 
     On a service, each user's pages are a site.
@@ -64,12 +71,7 @@ def deal_folds(examples: Examples) -> np.ndarray:
     # A family that is much of a class would leave the other folds short of it.
     is_large = np.bincount(family, 1 / np.bincount(phishing)[phishing * 1])[family] > 1 / (4 * N_FOLDS)
     groups = np.where(is_large, site + len(site), family)
-    # Groups are dealt like cards, those with only phishing first, so that each fold gets both classes.
-    labels, group = np.unique(groups, return_inverse=True)
-    shares = np.bincount(group, phishing) / np.bincount(group)
-    fold = np.empty(len(labels), np.int64)
-    fold[np.argsort(-shares, kind="stable")] = np.arange(len(labels)) % N_FOLDS
-    return fold[group]
+    return assign_folds(Target("label", phishing.astype(np.int32), CLASSES), N_FOLDS, seed, groups)
 
 
 def weigh(examples: Examples) -> np.ndarray:
@@ -78,7 +80,6 @@ def weigh(examples: Examples) -> np.ndarray:
     sizes = _sizes(_groups(marked.quotes(m.SITE), phishing), np.ones(len(examples)))
     weights = sizes ** np.where(is_service(marked), -0.4, -0.7)
 
-    has_page = marked.has(m.PATH) | marked.has(m.QUERY)
     kits = [re.sub(r"\d+", "0", path.lower()) for path in marked.quotes(m.PATH)]
     patterns = [re.sub(r"\d", "0", host[:7]) for host in marked.quotes(m.HOST)]
     for members, texts, size in (
@@ -90,14 +91,14 @@ def weigh(examples: Examples) -> np.ndarray:
         weights = np.where(members, weights / np.sqrt(np.maximum(totals / size, 1)), weights)
 
     weights /= np.sqrt(_sizes(examples.source * 2 + phishing, weights))
-    return balanced(weights, phishing, has_page)
+    return balanced(weights, phishing, has_page(marked))
 
 
 def balanced(weights: np.ndarray, phishing: np.ndarray, kind: np.ndarray) -> np.ndarray:
     """Scale weights so that the classes weigh the same within each kind of link, and average 1.
 
-    A kind weighs what its classes did on their geometric mean, so a class that is scarce in it is not blown up
-    without limit.
+    A kind weighs what its classes did on their geometric mean, so that a class which is scarce in it is not
+    blown up without limit.
     """
     weights = weights / _sizes(phishing.astype(np.intp), weights)
     totals = np.bincount(kind * 2 + phishing, weights, 2 * kind.max() + 2).reshape(-1, 2)

@@ -16,6 +16,7 @@ from phishtree.phishing.urls.lexicon import brand_domains, read_entries
 
 NO_SOURCE = -1
 _SLIPS = (("o", "0"), ("l", "1"), ("i", "l"), ("l", "i"), ("i", "1"), ("m", "rn"), ("w", "vv"), ("e", "3"))
+_SIGN_IN_LABELS = ("login", "signin", "sso", "idp", "auth", "secure", "account", "accounts", "my", "webmail")
 _COMMON_SUFFIXES = ("com", "com", "com", "com", "net", "org", "co", "io", "de", "co.uk")
 
 
@@ -38,11 +39,11 @@ class Inventor:
         """Each kind's number is a share of the number of examples."""
         kinds: tuple[tuple[Callable[[int], Iterator[Invented]], float], ...] = (
             (self._pages_on_small_sites, 0.15),
-            (self._sign_in_pages, 0.02),
-            (self._honest_tenants, 0.003),
+            (self._sign_in_pages, 0.03),
+            (self._honest_tenants, 0.004),
             (self._honest_service_links, 0.004),
-            (self._brands_own_pages, 0.003),
-            (self._impostors, 0.015),
+            (self._brands_own_pages, 0.01),
+            (self._impostors, 0.03),
         )
         for make, share in kinds:
             yield from make(int(share * len(self._examples)))
@@ -53,15 +54,23 @@ class Inventor:
         hosts = self._draw(honest & marked.has(m.HOST) & ~marked.has(m.PATH), count)
         pages = self._draw(honest & marked.has(m.HOST) & marked.has(m.PATH), count)
         for host, page in zip(hosts, pages, strict=False):
-            yield self._honest(host, "/" + self._links[page].split("/", 3)[3])
+            parts = self._links[host].split("/", 3)[:3] + self._links[page].split("/", 3)[3:]
+            yield Invented("/".join(parts), False, self._examples.source[host])
 
     def _sign_in_pages(self, count: int) -> Iterator[Invented]:
+        """Real sign-in pages, on institutions' hosts and on sites that the records know."""
         marked, paths = self._examples.marked, read_entries("sign-in-paths")
         honest = ~self._examples.phishing & marked.has(m.HOST) & ~marked.has(m.TENANT)
-        for row in self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 4):
-            yield self._honest(row, self._random.choice(paths))
-        for row in self._draw(honest, count * 3 // 4):
-            yield self._honest(row, self._random.choice(paths))._replace(source=NO_SOURCE)
+        hosts, sites, choice = marked.quotes(m.HOST), marked.quotes(m.SITE), self._random.choice
+
+        def page(row: int) -> str:
+            prefix = ".".join(self._random.sample(_SIGN_IN_LABELS, choice([1, 1, 1, 2])))
+            return choice([hosts[row], f"{prefix}.{sites[row]}"]) + choice([*paths, *["/"] * 5])
+
+        for row in self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 5):
+            yield Invented(page(row), False, self._examples.source[row])
+        for row in self._draw(honest, count * 4 // 5):
+            yield Invented(page(row), False, NO_SOURCE)
 
     def _honest_tenants(self, count: int) -> Iterator[Invented]:
         """Some platforms appear in phishing lists alone, which would condemn every tenant."""
@@ -87,10 +96,12 @@ class Inventor:
         marked, choice = self._examples.marked, self._random.choice
         paths = ["/"] * 30 + read_entries("sign-in-paths")
         others = marked.take(self._draw(marked.has(m.NAME) & ~marked.has(m.RESTRICTED_SUFFIX), count))
+        platforms = marked.take(self._draw(marked.has(m.TENANT) & ~self._examples.phishing, count)).quotes(m.SUFFIX)
         for name in others.quotes(m.NAME):
             (brand, own), suffix = choice(self._brands), choice(_COMMON_SUFFIXES)
             other = f"{name}x.{suffix}"  # The added letter leaves the site's record behind.
             hosts = [f"{choice(own)}.{other}", f"{choice(own)}@{other}"]
+            hosts += [f"{brand}{choice(['', '-login', '-verify'])}.{choice(platforms or ['github.io'])}"]
             hosts += [f"{spelling}.{suffix}" for spelling in self._misspellings(brand)]
             yield Invented("http://" + choice(hosts) + choice(paths), True, NO_SOURCE)
 
@@ -102,10 +113,6 @@ class Inventor:
             yield brand.replace(*choice(slips), 1)
         if len(brand) >= 6:
             yield choice([brand[:at] + brand[at + 1 :], brand[: at + 1] + brand[at:]])
-
-    def _honest(self, row: int, page: str) -> Invented:
-        origin = "/".join(self._links[row].split("/", 3)[:3])
-        return Invented(origin + page, False, self._examples.source[row])
 
     def _draw(self, eligible: np.ndarray, count: int) -> np.ndarray:
         """Rows by weight, with no more draws than there are rows to draw from."""

@@ -50,7 +50,8 @@ class Labelled(NamedTuple):
 def read_labelled(paths: Sequence[str], names: LabelOptions, options: ReadOptions | None = None) -> Labelled:
     """A folder stands for the files in it."""
     files = [str(file) for path in paths for file in _files(path)]
-    links, labels, source, notes = [], [], [], []
+    notes: list[str] = []
+    links, labels, source = [], [], []
     for number, file in enumerate(files):
         with open_links(file, names.column, options) as opened:
             frame = pl.concat(opened.frames)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.phishing.urls import marks as m
-from phishtree.phishing.urls.learning.examples import N_FOLDS, Examples, balanced, capped, deal_folds, weigh
+from phishtree.phishing.urls.learning.examples import N_FOLDS, Examples, balanced, capped, deal_folds, has_page, weigh
 from phishtree.phishing.urls.learning.invented import NO_SOURCE, Inventor
 from phishtree.phishing.urls.learning.records import ordinary_words, site_records, suffix_records
 from phishtree.phishing.urls.lexicon import Lexicon, build_lexicon
@@ -19,8 +18,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 
 
-@dataclass(frozen=True)
-class Lessons:
+class Lessons(NamedTuple):
     """One row a link, collected or invented."""
 
     signals: np.ndarray
@@ -28,41 +26,39 @@ class Lessons:
     weights: np.ndarray
     fold: np.ndarray
     collected: np.ndarray
+    has_page: np.ndarray
 
 
 def prepare(
     links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int
 ) -> tuple[Lexicon, Memory, Lessons]:
-    """`links` are in normal form. The memory is learned from them all, and each lesson from the other folds."""
-    order = np.array(sorted(range(len(links)), key=lambda row: (links[row], phishing[row], source[row])), np.int64)
-    order = np.random.default_rng(seed).permutation(order)
+    """`links` are in normal form. The memory comes from them all, and each lesson from the other folds."""
+    in_order = sorted(range(len(links)), key=lambda row: (links[row], phishing[row], source[row]))
+    order = np.random.default_rng(seed).permutation(np.array(in_order, np.int64))
     links, phishing, source = [links[row] for row in order], phishing[order], source[order]
     lexicon = build_lexicon(ordinary_words(Examples(mark_links(links, build_lexicon()), phishing, source)))
     everything = Examples(mark_links(links, lexicon), phishing, source)
     # A link's own source must not vouch for it, or every legitimate link would be on a known site.
-    sites = {number: site_records(everything.take(source != number)) for number in {NO_SOURCE, *source.tolist()}}
+    sites = {left_out: site_records(everything.take(source != left_out)) for left_out in {NO_SOURCE, *source}}
 
     examples = capped(everything)
-    fold, weights = deal_folds(examples), weigh(examples)
+    fold, weights = deal_folds(examples, seed), weigh(examples)
     parts = []
-    with Progress("Learning wording", N_FOLDS + 1) as job:
+    with Progress("Learning wording", N_FOLDS) as job:
         for number in range(N_FOLDS):
             inside = fold == number
             learned = _learn(examples.take(~inside), weights[~inside])
             collected = examples.take(inside)
             invented = _invent(collected, weights[inside], lexicon, seed + number)
             for part, part_weights in ((collected, weights[inside]), (invented, np.ones(len(invented)))):
-                labels = (
-                    part.phishing,
-                    part_weights,
-                    np.full(len(part), number),
-                    np.full(len(part), part is collected),
-                )
-                parts.append((_signals(part, *learned, sites), *labels, _kind(part)))
+                place = np.full(len(part), number), np.full(len(part), part is collected)
+                signals = _signals(part, *learned, sites)
+                parts.append(Lessons(signals, part.phishing, part_weights, *place, has_page(part.marked)))
             job.advance()
         memory = Memory(*_learn(examples, weights), sites[NO_SOURCE])
-    signals, phishing, weights, fold, is_collected, kind = map(np.concatenate, zip(*parts, strict=True))
-    return lexicon, memory, Lessons(signals, phishing, balanced(weights, phishing, kind), fold, is_collected)
+    lessons = Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+    weights = balanced(lessons.weights, lessons.phishing, lessons.has_page)
+    return lexicon, memory, lessons._replace(weights=weights)
 
 
 def _learn(examples: Examples, weights: np.ndarray) -> tuple[Wording, Lookup]:
@@ -85,7 +81,3 @@ def _signals(examples: Examples, wording: Wording, suffixes: Lookup, sites: dict
         rows = examples.source == number
         signals[rows] = measure(examples.marked.take(rows), Memory(wording, suffixes, sites[number]))
     return signals
-
-
-def _kind(examples: Examples) -> np.ndarray:
-    return examples.marked.has(m.PATH) | examples.marked.has(m.QUERY)

@@ -8,10 +8,9 @@ import numpy as np
 from phishtree.phishing.urls import marks as m
 from phishtree.phishing.urls.learning.examples import Examples
 from phishtree.phishing.urls.lookup import Lookup, lookup_of_keys
-from phishtree.phishing.urls.signals import RECORD_BITS, RECORD_UNIT, RECORD_ZERO
+from phishtree.phishing.urls.signals import RECORD_BITS, RECORD_UNIT, RECORD_ZERO, SOURCE_BITS
 
 SUFFIX_PRIOR = 3.0
-MAX_SOURCES = 3
 ABUSED_LINKS = 3
 ORDINARY_SITES = 3
 
@@ -30,13 +29,19 @@ def suffix_records(examples: Examples, weights: np.ndarray) -> Lookup:
 
 def site_records(examples: Examples) -> Lookup:
     """How many sources list each site, and each host, as legitimate. Repeated phishing cancels a listing."""
-    keys = np.concatenate([examples.marked.keys[:, m.SITE_KEY], examples.marked.keys[:, m.HOST_KEY] ^ 1])
-    phishing, source = np.tile(examples.phishing, 2), np.tile(examples.source, 2)
-    listings = [np.unique(keys[~phishing & (source == number)]) for number in np.unique(source)]
-    listed, n_sources = np.unique(np.concatenate([keys[:0], *listings]), return_counts=True)
+    (sites, as_site), (hosts, as_host) = (_listings(examples, key) for key in (m.SITE_KEY, m.HOST_KEY))
+    keys, index = np.unique(np.concatenate([sites, hosts]), return_inverse=True)
+    values = np.bincount(index, np.concatenate([as_site, as_host << SOURCE_BITS]), len(keys))
+    return lookup_of_keys(keys, values.astype(np.int64))
+
+
+def _listings(examples: Examples, key: int) -> tuple[np.ndarray, np.ndarray]:
+    keys, phishing, source = examples.marked.keys[:, key], examples.phishing, examples.source
+    lists = [np.unique(keys[~phishing & (source == number)]) for number in np.unique(source)]
+    listed, n_sources = np.unique(np.concatenate([keys[:0], *lists]), return_counts=True)
     abused, n_links = np.unique(keys[phishing], return_counts=True)
-    kept = (listed > 1) & ~np.isin(listed, abused[n_links >= ABUSED_LINKS])
-    return lookup_of_keys(listed[kept], np.minimum(n_sources[kept], MAX_SOURCES))
+    kept = (listed != 0) & ~np.isin(listed, abused[n_links >= ABUSED_LINKS])
+    return listed[kept], np.minimum(n_sources[kept], (1 << SOURCE_BITS) - 1)
 
 
 def ordinary_words(examples: Examples) -> list[str]:

@@ -9,16 +9,18 @@ import numpy as np
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
 from phishtree.phishing.urls.detector import DECIMALS, Detector, Scale
+from phishtree.phishing.urls.learning.examples import CLASSES
 from phishtree.phishing.urls.learning.lessons import Lessons, prepare
 from phishtree.phishing.urls.signals import SIGNAL_NAMES
 from phishtree.table.typed import Column, Table, Target
+from phishtree.tree.arrays import Tree
+from phishtree.tree.model import Model
 
 COLUMNS = tuple(map(Column, SIGNAL_NAMES))
-CLASSES = np.array(["legitimate", "phishing"])
 SETTINGS = Settings(
     algorithm="boosted",
-    n_estimators=200,
-    learning_rate=0.1,
+    n_estimators=300,
+    learning_rate=0.08,
     max_depth=6,
     l2_regularization=10.0,
     max_features=0.25,
@@ -27,8 +29,9 @@ SETTINGS = Settings(
 ROWS_A_LEAF = 50
 HELD_OUT_FOLD = 0
 # The shares of legitimate links on unknown sites that may be called phishing, and at least suspicious.
-FALSE_PHISHING = 0.005
-FALSE_SUSPICIOUS = 0.08
+# Links from a source left out of training raised two to four times as many alarms, so these leave room.
+FALSE_PHISHING = 0.0025
+FALSE_SUSPICIOUS = 0.05
 
 
 class Trial(NamedTuple):
@@ -45,19 +48,27 @@ def learn_detector(
 ) -> tuple[Detector, Trial]:
     """`links` are as `read_link` gives them; `source` numbers the lists that they came from."""
     lexicon, memory, lessons = prepare(links, phishing, source, seed)
-    table = Table(COLUMNS, lessons.signals)
-    target = Target("label", lessons.phishing.astype(np.int32), CLASSES)
-    grown = lessons.fold != HELD_OUT_FOLD
-    leaf = int(np.clip(grown.sum() // 200, 2, ROWS_A_LEAF))
-    settings = replace(SETTINGS, min_samples_leaf=leaf, random_state=seed)
-    model = train(table.take(grown), target.take(grown), settings, lessons.weights[grown])
-
-    held = ~grown & lessons.collected
-    scores = model.scores(table.take(held))[:, 0]
+    held = (lessons.fold == HELD_OUT_FOLD) & lessons.collected
+    trial_model = _grow(lessons, lessons.fold != HELD_OUT_FOLD, seed)
+    scores = trial_model.scores(Table(COLUMNS, lessons.signals[held]))[:, 0]
     scale = _fit_scale(scores, lessons, held)
     flagged, truth = scale.probabilities(scores) >= scale.phishing, lessons.phishing[held]
     trial = Trial(int(truth.sum()), int((~truth).sum()), flagged[truth].mean(), flagged[~truth].mean())
-    return Detector(lexicon, memory, model, scale), trial
+    return Detector(lexicon, memory, _grow(lessons, slice(None), seed), scale), trial
+
+
+def _grow(lessons: Lessons, rows: np.ndarray | slice, seed: int) -> Model:
+    target = Target("label", lessons.phishing[rows].astype(np.int32), CLASSES)
+    leaf = int(np.clip(len(target) // 200, 2, ROWS_A_LEAF))
+    settings = replace(SETTINGS, min_samples_leaf=leaf, random_state=seed)
+    model = train(Table(COLUMNS, lessons.signals[rows]), target, settings, lessons.weights[rows])
+    return replace(model, trees=tuple(map(_rounded, model.trees)))
+
+
+def _rounded(tree: Tree) -> Tree:
+    """Every check reads the trees, and fewer digits are quicker to read."""
+    weight = np.ceil(tree.weight)
+    return replace(tree, value=tree.value.round(5), weight=weight, score=tree.score.round(2), gain=tree.gain.round())
 
 
 def _fit_scale(scores: np.ndarray, lessons: Lessons, held: np.ndarray) -> Scale:
@@ -67,9 +78,8 @@ def _fit_scale(scores: np.ndarray, lessons: Lessons, held: np.ndarray) -> Scale:
     honest = unknown if unknown.any() else ~phishing
     shares = [1 - FALSE_SUSPICIOUS, 1 - FALSE_PHISHING]
     cuts = np.quantile(scale.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf")
-    # A few easy links could put the cuts anywhere, so the words keep their plain sense: low-risk is less
-    # likely than not, and phishing more.
-    suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (0.2, 0.6), (0.5, 0.99)).round(DECIMALS).tolist()
+    # A few easy links could put the cuts anywhere, so they are kept where the words have their plain sense.
+    suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (0.3, 0.7), (0.6, 0.99)).round(DECIMALS).tolist()
     return scale._replace(suspicious=suspicious, phishing=flagged)
 
 
