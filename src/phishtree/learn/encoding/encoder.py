@@ -48,11 +48,12 @@ def encode(table: Table, most_levels: int, threads: int) -> Encoded:
     half_range = (coded.n_levels - 1) / 2
     if len(ordered):
         entries, facts = sort_columns(cells, n_rows, ordered, coded.codes, coded.level_values, threads)
-        if facts["infinite"].any():
+        if np.isinf(facts["lowest"]).any() or np.isinf(facts["highest"]).any():
             table.reject_infinity()
         few = facts["n_values"] <= most_levels
         coded.lowest[ordered], coded.n_levels[ordered] = 1, facts["n_values"]
-        counted[ordered], has_gaps[ordered], half_range[ordered] = few, facts["has_gaps"], facts["half_range"]
+        counted[ordered], has_gaps[ordered] = few, facts["has_gaps"]
+        half_range[ordered] = facts["highest"] / 2 - facts["lowest"] / 2  # A whole range could overflow.
         ordered, entries = ordered[~few], _drop_rows(entries, few)
 
     by_depth = np.flatnonzero(counted)

@@ -8,14 +8,15 @@ import numpy as np
 from phishtree.learn.growth.criteria import large_enough, purity, purity_of_two, term
 from phishtree.learn.growth.levels import list_levels, sums_of
 from phishtree.learn.growth.state import NO_TEST, Growth, Record
-from phishtree.learn.machine.sorting import sort, sortable
+from phishtree.learn.machine.sorting import ranked, sort, sortable
 from phishtree.runtime.kernels import helper, inlined
 from phishtree.tree.arrays import SPREAD
 
 # With three classes or more, every subset of up to this many levels is tried.
 EXHAUSTIVE_LEVELS = 10
 POWER_STEPS = 8
-INDEX_MASK = 2**26 - 1
+# Ranks ignore the last bits of a mean, so that rounding cannot reorder levels that tie.
+NOISE_BITS = 20
 
 
 @helper
@@ -143,15 +144,17 @@ def _try_prefixes(g: Growth, visit: Record, count: int) -> float:
         n_axes = g.status[0].n_present
         _find_principal_axis(g, visit, count)
     for level in range(count):
-        keys[level] = sortable(_dot(axis, sums_of(g, level), n_axes) / levels[level].weight) & ~INDEX_MASK | level
-    sort(keys, count, g.scratch.spare)
+        keys[level] = (
+            sortable(_dot(axis, sums_of(g, level), n_axes) / levels[level].weight) + 2 ** (NOISE_BITS - 1) >> NOISE_BITS
+        )
+    sort(keys, count, g.scratch.sorter)
     rows, best, last_left = _start_all_right(g, count), NO_TEST, 0
     for rank in range(count - 1):
-        sides = _move_left(g, visit, keys[rank] & INDEX_MASK, 1.0, rows)
+        sides = _move_left(g, visit, ranked(g.scratch.sorter, rank), 1.0, rows)
         if sides > best + g.status[0].tie:
             best, last_left = sides, rank
     for rank in range(count):
-        levels[keys[rank] & INDEX_MASK].branch = rank > last_left
+        levels[ranked(g.scratch.sorter, rank)].branch = rank > last_left
     return best - purity(g.policy.entropy, g.status[0].terms, visit.weight)
 
 

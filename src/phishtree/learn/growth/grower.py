@@ -16,6 +16,7 @@ from phishtree.learn.growth import nodes
 from phishtree.learn.growth.sample import copy_stretch
 from phishtree.learn.growth.state import BRANCH, LEVEL, STATUS, VISIT, Found, Growth, Policy, Sample, Scratch
 from phishtree.learn.machine.bytes import TALLY_SIZE
+from phishtree.learn.machine.sorting import make_sorter
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import checkpoint, parallel_queue
@@ -177,6 +178,7 @@ def _make_scratch(encoded: Encoded, sample: Sample, policy: Policy) -> Scratch:
         levels=np.empty(n_levels, LEVEL),
         level_sums=np.empty(n_levels * width),
         keys=np.empty(n_levels, np.int64),
+        sorter=make_sorter(n_levels),
         branches=np.empty(n_levels, BRANCH),
         branch_of_code=np.empty(256, np.int32),
         draw_order=np.empty(len(columns.slot_of), np.int64),

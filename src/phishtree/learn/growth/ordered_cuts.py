@@ -5,6 +5,18 @@ import numpy as np
 from phishtree.learn.growth.criteria import large_enough, large_enough_for_c45, purity, purity_of_two, term
 from phishtree.learn.growth.state import NO_TEST, ROW_BITS, ROW_MASK, Growth, Record
 from phishtree.learn.machine.cells import cell
+from phishtree.learn.machine.lanes import (
+    WIDTH,
+    bits_of,
+    fill,
+    first_bit,
+    highest,
+    last,
+    look_up,
+    odd,
+    running_sum,
+    where,
+)
 from phishtree.runtime.kernels import helper, inlined
 
 
@@ -81,19 +93,26 @@ def _sweep_deviations(g: Growth, visit: Record, slot: int, known: int, gaps_left
     for at in range(known, known + n_gaps):
         total += deviations[entries[at] >> 1]
         left += weights[entries[at] >> 1] if weighted else 1.0
-    # merit = factor * total**2 / (left * right). Testing it as a product leaves the division for the few that pass.
-    factor = g.status[0].n_present * weight
-    bar = max(to_beat, -1.0) / factor
-    for at in range(_n_cuts(g, visit, known, gaps_left)):
-        place = entries[at] >> 1
-        total += deviations[place]
-        left += weights[place] if weighted else 1.0
-        if total * total > bar * left * (weight - left) and entries[at + 1] & 1:
-            rows = n_gaps + at + 1
-            if large_enough(g, rows, left) & large_enough(g, visit.rows - rows, weight - left):
-                merit = factor * total * total / (left * (weight - left))
-                g.found.merit[slot], g.found.cut[slot], g.found.gaps_left[slot] = merit, at, gaps_left
-                bar = (merit + g.status[0].tie) / factor
+    # merit = factor * sums**2 / (left * right). As a product, the test leaves the division to the few that pass.
+    factor, tie, n_cuts = g.status[0].n_present * weight, g.status[0].tie, _n_cuts(g, visit, known, gaps_left)
+    bar, sums_before, left_before = max(to_beat, -1.0) / factor, fill(total), fill(left)
+    counting = running_sum(fill(1.0))
+    for at in range(0, n_cuts, WIDTH):
+        chosen = (1 << min(n_cuts - at, WIDTH)) - 1
+        own_sums = running_sum(look_up(deviations, entries, at, chosen))
+        own_left = running_sum(look_up(weights, entries, at, chosen)) if weighted else counting
+        sums, lefts = sums_before + own_sums, left_before + own_left
+        sums_before, left_before = sums_before + last(own_sums), left_before + last(own_left)
+        squares, sizes = sums * sums, lefts * (weight - lefts)
+        passing = (squares > bar * sizes) & odd(entries, at + 1, chosen)
+        if bits_of(passing):
+            rows = counting + (n_gaps + at)
+            passing &= large_enough(g, rows, lefts) & large_enough(g, visit.rows - rows, weight - lefts)
+            merits = where(passing, factor * squares / sizes, NO_TEST)
+            merit = highest(merits)
+            if merit > NO_TEST:
+                g.found.cut[slot] = at + first_bit(bits_of(merits >= merit - tie))
+                g.found.merit[slot], g.found.gaps_left[slot], bar = merit, gaps_left, (merit + tie) / factor
 
 
 @helper

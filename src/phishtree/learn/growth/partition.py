@@ -8,6 +8,7 @@ import numpy as np
 
 from phishtree.learn.growth.state import Growth, Record
 from phishtree.learn.machine.spans import copy, viewed_like
+from phishtree.learn.machine.words import N_WORDS, append_words, load_words, look_up_words, low_bits, with_low_bits
 from phishtree.runtime.kernels import helper, inlined
 from phishtree.tree.arrays import SPREAD
 
@@ -100,17 +101,30 @@ def _halve(g: Growth, values: np.ndarray, rows: int) -> None:
 
 @inlined
 def _halve_entries(g: Growth, entries: np.ndarray, rows: int) -> None:
-    spare, moved, n_small = viewed_like(g.scratch.spare, entries), g.scratch.moved, 0
-    changed = 0  # One bit a side.
-    for at in range(rows):
-        entry = entries[at]
-        target = moved[entry >> 1]
-        side = target & 1
-        changed |= -(entry & 1)
-        entries[at - n_small] = spare[n_small] = target - side + (changed >> side & 1)
-        changed &= ~(1 << side)
-        n_small += side
-    copy(entries[rows - n_small :], spare, n_small)
+    spare, moved = viewed_like(g.scratch.spare, entries), g.scratch.moved
+    n_large, n_small, large_changed, small_changed = 0, 0, 0, 0
+    for at in range(0, rows, N_WORDS):
+        chosen = (1 << min(rows - at, N_WORDS)) - 1
+        some = load_words(entries, at, chosen)
+        targets, fresh = look_up_words(moved, some, chosen), low_bits(some)
+        small = low_bits(targets)
+        large = chosen - small
+        fresh_in_large, large_changed = carry_freshness(fresh, large, large_changed)
+        fresh_in_small, small_changed = carry_freshness(fresh, small, small_changed)
+        targets = with_low_bits(targets, fresh_in_large | fresh_in_small)
+        n_large, n_small = append_words(entries, n_large, targets, large), append_words(spare, n_small, targets, small)
+    copy(entries[n_large:], spare, n_small)
+
+
+@inlined
+def carry_freshness(fresh: int, kept: int, changed: int) -> tuple[int, int]:
+    """Which kept lanes are fresh once the others are gone, and whether the value has changed since the last.
+
+    In the sum, a fresh bit among the lanes skipped carries up through them to the next lane that is kept.
+    """
+    skipped = kept ^ (2**N_WORDS - 1)
+    total = skipped + (fresh & skipped) + changed
+    return (total | fresh) & kept, total >> N_WORDS
 
 
 # Any other split. Each child's copies of the gaps follow its own rows.

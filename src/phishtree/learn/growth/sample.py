@@ -6,8 +6,10 @@ import numpy as np
 
 from phishtree.learn.encoding.encoder import Encoded
 from phishtree.learn.growth.histograms import BYTE_LIMIT
+from phishtree.learn.growth.partition import carry_freshness
 from phishtree.learn.growth.state import ROW_BITS, Policy, Sample
 from phishtree.learn.machine.spans import by_reference
+from phishtree.learn.machine.words import N_WORDS, append_words, load_words, look_up_words, low_bits, with_low_bits
 from phishtree.runtime.kernels import kernel
 from phishtree.table.typed import Target
 
@@ -62,10 +64,9 @@ class _Keeping(NamedTuple):
 
 
 def _keep_entries(entries: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    # One spare place takes the writes for rows that are dropped.
-    lists = np.empty((len(entries), np.count_nonzero(kept) + 1), np.uint32)
+    lists = np.empty((len(entries), np.count_nonzero(kept)), np.uint32)
     if len(entries):
-        _filter_entries(_Keeping(entries, ((kept.cumsum() - 1) << 1 | kept).astype(np.uint32), lists))
+        _filter_entries(_Keeping(entries, (kept.cumsum(dtype=np.uint32) - 1) << 1 | kept, lists))
     return lists
 
 
@@ -75,9 +76,9 @@ def _filter_entries(keeping: _Keeping) -> None:
     moved = job.moved
     for ordered in range(len(job.entries)):
         entries, kept, count, changed = job.entries[ordered], job.kept[ordered], 0, 0
-        for at in range(len(moved)):
-            target = moved[entries[at] >> 1]
-            changed |= entries[at] & 1
-            kept[count] = target & ~1 | changed
-            changed &= ~target
-            count += target & 1
+        for at in range(0, len(moved), N_WORDS):
+            chosen = (1 << min(len(moved) - at, N_WORDS)) - 1
+            some = load_words(entries, at, chosen)
+            targets = look_up_words(moved, some, chosen)
+            fresh, changed = carry_freshness(low_bits(some), low_bits(targets), changed)
+            count = append_words(kept, count, with_low_bits(targets, fresh), low_bits(targets))

@@ -6,6 +6,7 @@ import numpy as np
 
 from phishtree.learn.draft import Draft
 from phishtree.learn.encoding.encoder import Columns
+from phishtree.learn.machine.sorting import Sorter
 
 # A Numba record: one item of a structured array, whose fields read as attributes.
 Record = Any
@@ -123,6 +124,7 @@ class Scratch(NamedTuple):
     levels: np.ndarray
     level_sums: np.ndarray  # By level, then by class present.
     keys: np.ndarray
+    sorter: Sorter
     branches: np.ndarray
     branch_of_code: np.ndarray
     draw_order: np.ndarray

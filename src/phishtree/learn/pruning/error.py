@@ -15,7 +15,7 @@ from phishtree.learn.growth.grower import Grower
 from phishtree.learn.growth.nodes import DONE, FULL, PAUSED, total_classes
 from phishtree.learn.growth.sample import copy_stretch
 from phishtree.learn.growth.state import Growth, Policy, Record, Sample
-from phishtree.learn.machine.sorting import sort
+from phishtree.learn.machine.sorting import ranked, sort
 from phishtree.learn.machine.spans import by_reference, copy
 from phishtree.learn.pruning.error_estimate import expected_errors
 from phishtree.learn.pruning.refeeding import FRAME, NO_ROOM, copy_rows, distribute, push
@@ -93,7 +93,7 @@ def _open(job: Pruning, n_frames: int) -> int:
             return NO_ROOM
         for child in range(n_branches):
             branch, record = (
-                g.scratch.branches[g.scratch.keys[child]],
+                g.scratch.branches[ranked(g.scratch.sorter, child)],
                 g.draft.nodes[node.first_child + child],
             )
             record.start, record.rows = rows.start + branch.start, branch.rows + n_gaps
@@ -108,29 +108,28 @@ def _open(job: Pruning, n_frames: int) -> int:
 
 @inlined
 def _adopt_branches(job: Pruning, node: Record, n_branches: int) -> bool:
-    """Give a leaf to each level new to the test. Leave each child's branch number in `scratch.keys`."""
+    """Give a leaf to each level new to the test. Leave the branches ranked by level in the sorter."""
     g, status, n_old = job.g, job.g.status[0], node.n_children
-    keys, nodes, links = g.scratch.keys, g.draft.nodes, g.draft.links
+    keys, sorter, nodes, links = g.scratch.keys, g.scratch.sorter, g.draft.nodes, g.draft.links
     if n_branches == n_old:
         for branch in range(n_branches):
-            keys[branch] = branch
+            sorter.order[branch] = branch
         return True
     status.wanted_branches = n_branches
     if status.n_nodes + n_branches > len(nodes) or status.n_links + n_branches > len(links):
         return False
     for branch in range(n_branches):
-        level = links[node.first_link + branch].level if branch < n_old else g.scratch.levels[branch].source
-        keys[branch] = level << 32 | branch
-    sort(keys, n_branches, g.scratch.spare)
+        keys[branch] = links[node.first_link + branch].level if branch < n_old else g.scratch.levels[branch].source
+    sort(keys, n_branches, sorter)
     gap_branch = node.missing_branch
     for child in range(n_branches):
-        link = links[status.n_links + child]
-        link.level, link.branch, keys[child] = keys[child] >> 32, child, keys[child] & 0xFFFFFFFF
-        if keys[child] < n_old:
-            copy(nodes[status.n_nodes + child :], nodes[node.first_child + keys[child] :], 1)
+        link, branch = links[status.n_links + child], ranked(sorter, child)
+        link.level, link.branch = keys[branch], child
+        if branch < n_old:
+            copy(nodes[status.n_nodes + child :], nodes[node.first_child + branch :], 1)
         else:
             make_leaf(nodes[status.n_nodes + child])
-        if keys[child] == gap_branch:
+        if branch == gap_branch:
             node.missing_branch = child
     node.first_child, node.first_link = status.n_nodes, status.n_links
     node.n_children = node.n_links = n_branches

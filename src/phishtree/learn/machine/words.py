@@ -1,0 +1,83 @@
+"""Sixteen uint32 at a time. Which lanes take part is an integer with one bit a lane."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from phishtree.learn.machine.lanes import lanes_in, masked_gather, masked_load, vector_at
+from phishtree.learn.machine.spans import call
+
+N_WORDS = 16
+_WORDS = ir.VectorType(cgutils.int32_t, N_WORDS)
+
+
+class Words(types.Type):
+    pass
+
+
+words = Words("words")
+
+
+@register_model(Words)
+class WordsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Words) -> None:
+        super().__init__(manager, kind, _WORDS)
+
+
+@intrinsic
+def load_words(typing: Any, span: Any, index: Any, chosen: Any) -> Any:
+    """Lanes that are not chosen read as 0 and touch no memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return masked_load(builder, *args, N_WORDS)
+
+    return words(span, types.intp, types.intp), emit
+
+
+@intrinsic
+def look_up_words(typing: Any, table: Any, entries: Any, chosen: Any) -> Any:
+    """`table[entries >> 1]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return masked_gather(builder, args[0], builder.lshr(args[1], _WORDS(1)), args[2])
+
+    return words(table, words, types.intp), emit
+
+
+@intrinsic
+def low_bits(typing: Any, values: Any) -> Any:
+    """The last bit of every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.trunc(args[0], ir.VectorType(ir.IntType(1), N_WORDS))
+        return builder.zext(builder.bitcast(bits, ir.IntType(N_WORDS)), cgutils.intp_t)
+
+    return types.intp(words), emit
+
+
+@intrinsic
+def with_low_bits(typing: Any, values: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.or_(builder.and_(args[0], _WORDS(-2)), builder.zext(lanes_in(builder, args[1], N_WORDS), _WORDS))
+
+    return words(words, types.intp), emit
+
+
+@intrinsic
+def append_words(typing: Any, span: Any, index: Any, values: Any, chosen: Any) -> Any:
+    """Write the chosen lanes side by side from `index`, and give the index that follows them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        span, index, values, chosen = args
+        mask, count, one = lanes_in(builder, chosen, N_WORDS), builder.ctpop(chosen), cgutils.intp_t(1)
+        # Packing in a register and then storing is far quicker on AMD than the instruction that does both.
+        packed = call(builder, "llvm.experimental.vector.compress.v16i32", _WORDS, values, mask, _WORDS(None))
+        written = lanes_in(builder, builder.sub(builder.shl(one, count), one), N_WORDS)
+        target = vector_at(builder, span, index, N_WORDS)
+        call(builder, "llvm.masked.store.v16i32.p0", ir.VoidType(), packed, target, cgutils.int32_t(4), written)
+        return builder.add(index, count)
+
+    return types.intp(span, types.intp, words, types.intp), emit
