@@ -16,7 +16,7 @@ from phishtree.phishing.urls.lexicon import brand_domains, read_entries
 
 NO_SOURCE = -1
 _SLIPS = (("o", "0"), ("l", "1"), ("i", "l"), ("l", "i"), ("i", "1"), ("m", "rn"), ("w", "vv"), ("e", "3"))
-_SIGN_IN_LABELS = ("login", "signin", "sso", "idp", "auth", "secure", "account", "accounts", "my", "webmail")
+_SIGN_IN_LABELS = ("login", "signin", "sso", "idp", "auth", "secure", "account", "accounts", "my", "mail", "webmail")
 _COMMON_SUFFIXES = ("com", "com", "com", "com", "net", "org", "co", "io", "de", "co.uk")
 
 
@@ -58,7 +58,7 @@ class Inventor:
             yield Invented("/".join(parts), False, self._examples.source[host])
 
     def _sign_in_pages(self, count: int) -> Iterator[Invented]:
-        """Real sign-in pages, on institutions' hosts and on sites that the records know."""
+        """Real sign-in pages, mostly on institutions' hosts and on sites that the records know."""
         marked, paths = self._examples.marked, read_entries("sign-in-paths")
         honest = ~self._examples.phishing & marked.has(m.HOST) & ~marked.has(m.TENANT)
         hosts, sites, choice = marked.quotes(m.HOST), marked.quotes(m.SITE), self._random.choice
@@ -67,9 +67,12 @@ class Inventor:
             prefix = ".".join(self._random.sample(_SIGN_IN_LABELS, choice([1, 1, 1, 2])))
             return choice([hosts[row], f"{prefix}.{sites[row]}"]) + choice([*paths, *["/"] * 5])
 
-        for row in self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 5):
+        for row in [
+            *self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 5),
+            *self._draw(honest, count // 20),
+        ]:
             yield Invented(page(row), False, self._examples.source[row])
-        for row in self._draw(honest, count * 4 // 5):
+        for row in self._draw(honest, count * 3 // 4):
             yield Invented(page(row), False, NO_SOURCE)
 
     def _honest_tenants(self, count: int) -> Iterator[Invented]:
