@@ -26,6 +26,7 @@ COMMANDS = [
     "rank",
     "draw",
     "export",
+    "serve",
 ]
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141

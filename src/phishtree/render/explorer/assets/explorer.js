@@ -151,7 +151,7 @@ function mount(host, payload) {
   return explorer;
 }
 
-window.phishtreeExplorer = { mount };
+window.phishtreeExplorer = { mount, dom: { element, fill, amount, counted, percent } };
 for (const data of document.querySelectorAll("[data-phishtree-explorer] > script")) {
   mount(data.parentElement, JSON.parse(data.textContent));
 }

@@ -1,0 +1,67 @@
+"""What workers do with an upload. Each imports its libraries when it runs, which the server itself then need not."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from phishtree.table.files.options import ReadOptions
+from phishtree.web.limits import MAX_CELLS, MAX_EXPLORED_NODES, MAX_FILE_LINKS, Refusal, unpacked
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from phishtree.tree.model import Model
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The arguments of `Roles` and of `Settings`, and the number of folds."""
+
+    roles: dict[str, Any]
+    settings: dict[str, Any]
+    folds: int
+
+
+def read_columns(name: str, options: ReadOptions, data: bytes) -> list[str]:
+    from phishtree.table.files.opening import open_table
+
+    with open_table(unpacked(data, name), options, name) as file:
+        return list(file.names)
+
+
+def read_links(name: str, options: ReadOptions, column: str | None, data: bytes) -> tuple[list["pl.DataFrame"], str]:
+    """A file's rows, and which column holds the links."""
+    from phishtree.phishing.urls.sources import open_links
+    from phishtree.table.files.rows import require_cells
+
+    frames, n_rows = [], 0
+    with open_links(unpacked(data, name), column, options, name) as links:
+        for frame in links.frames:
+            frames.append(frame)
+            if (n_rows := n_rows + len(frame)) > MAX_FILE_LINKS:
+                cause = f"{name} has more than the {MAX_FILE_LINKS:,} links allowed; `phishtree check --file` has no limit"
+                raise Refusal(413, cause)
+            require_cells(n_rows * frame.width, MAX_CELLS, name)
+    return frames, links.column
+
+
+def train(name: str, options: ReadOptions, plan: Plan, data: bytes) -> bytes:
+    """The answer as JSON, so that the server has only to pass it on."""
+    from phishtree.learn.settings import Settings
+    from phishtree.workflow.preparing import prepare
+    from phishtree.workflow.roles import Roles
+    from phishtree.workflow.training import train_and_score
+
+    settings = Settings(**plan.settings)
+    training = train_and_score(prepare(unpacked(data, name), Roles(**plan.roles), options, name), settings, plan.folds)
+    return orjson.dumps({**training.to_dict(), **shown(training.model)})
+
+
+def shown(model: "Model") -> dict[str, Any]:
+    """The model file goes as text: a browser that parsed it would round long integers, and write 1.0 as 1."""
+    from phishtree.render.explorer import payload
+    from phishtree.tree.file import model_to_bytes
+
+    explorable = len(model.trees[0]) <= MAX_EXPLORED_NODES
+    return {"model": model_to_bytes(model).decode(), "explorer": payload(model) if explorable else None}

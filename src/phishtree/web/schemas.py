@@ -1,0 +1,120 @@
+"""The API's parameters and answers, as the OpenAPI document describes them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from phishtree.phishing.urls.results import Verdict
+from phishtree.table.files.options import ReadOptions
+from phishtree.tree.model import Algorithm
+from phishtree.web.jobs import Plan
+from phishtree.web.limits import MAX_CELLS, MAX_FOLDS, MAX_TREES, MAX_URLS
+
+
+class Urls(BaseModel):
+    urls: list[str] = Field(max_length=MAX_URLS, examples=[["hxxp://paypa1-login.example/verify", "python.org"]])
+
+
+class Reading(BaseModel):
+    """What settles an ambiguous file. Each means what the command line's option of that name does."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field("the file", max_length=255, description="What messages call the file.")
+    separator: str | None = Field(None, description="One character, or tab.")
+    header: bool | None = Field(None, description="Whether the first row holds names.")
+    skip: int | None = Field(None, ge=0, le=MAX_CELLS, description="Lines to skip above the table.")
+    encoding: str | None = Field(None, description="Such as utf-8, gbk or cp1251.")
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["dmy", "mdy"] | None = None
+    sheet: str | None = None
+
+    def options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include=Reading.model_fields.keys() - {"name"}), max_cells=MAX_CELLS)
+
+
+class LinkFile(Reading):
+    column: str | None = Field(None, description="The table's column of links, if that is in doubt.")
+    format: Literal["json", "csv"] = "json"
+
+
+class Lesson(Reading):
+    target: str | None = Field(None, description="What to predict; by default the last column.")
+    algorithm: Algorithm = "cart"
+    pruning: Literal["none", "pre", "post", "both", "error", "cost"] | None = Field(
+        None, description="By default the algorithm's own."
+    )
+    folds: int = Field(10, ge=0, le=MAX_FOLDS, description="Folds of cross-validation; 0 turns it off.")
+    max_depth: int | None = Field(None, ge=1, le=MAX_CELLS)
+    min_samples_leaf: int | None = Field(None, ge=1, le=MAX_CELLS)
+    trees: int | None = Field(None, ge=1, le=MAX_TREES, description="Trees in a forest, or boosting rounds.")
+    seed: int = Field(0, ge=0, lt=2**32)
+    task: Literal["classification", "regression"] | None = Field(None, description="Overrules the guess.")
+    categorical: list[str] = Field([], description="Columns to take as categories.")
+    ignore: list[str] = Field([], description="Columns to leave out.")
+    keep: list[str] = Field([], description="Columns to use though they look like identifiers.")
+
+    def plan(self) -> Plan:
+        roles = self.model_dump(include={"target", "task", "categorical", "ignore", "keep"})
+        settings = self.model_dump(include={"algorithm", "pruning", "max_depth", "min_samples_leaf"})
+        return Plan(roles, settings | {"n_estimators": self.trees, "random_state": self.seed}, self.folds)
+
+
+class Part(BaseModel):
+    """The stretch `link[start:end]` that a reason quotes."""
+
+    text: str
+    start: int
+    end: int
+
+
+class Judgement(BaseModel):
+    url: str = Field(description="The text as given.")
+    verdict: Verdict
+    probability: float | None = Field(description="Of phishing; null for an invalid link.")
+    base_rate: float = Field(description="The share of phishing that the probability assumes.")
+    reasons: list[str] = Field(description="Up to three, or the cause of an invalid link.")
+    parts: list[Part] = Field(description="One for each reason.")
+    link: str = Field(description="What was judged: the normal form, with any wrapper taken off.")
+    domain: str = Field(description="The registrable domain, or the IP address.")
+    domain_start: int
+
+
+class Shown(BaseModel):
+    model: str = Field(description="The text of the model file.")
+    explorer: dict[str, Any] | None = Field(description="For the page's tree explorer; null if the tree is too large.")
+
+
+class Trained(Shown):
+    """With everything else that `phishtree train --json` prints."""
+
+    model_config = ConfigDict(extra="allow")
+
+    rows: int
+    target: str
+    nodes: int
+    leaves: int
+    importances: dict[str, float]
+    cross_validation: dict[str, Any] | None
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    warm: bool = Field(description="False for the first seconds, while checks are slower.")
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="One line that names the cause.")
+
+
+def _body(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+# Routes read their own bodies, in order to limit them, so the document must be told what they hold.
+URLS_BODY = _body("application/json", Urls.model_json_schema())
+FILE_BODY = _body("application/octet-stream", {"type": "string", "format": "binary"})
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "Bad input, or input past a limit."},
+    503: {"model": Problem, "description": "Too many such jobs at once."},
+}
