@@ -3,7 +3,7 @@
     python benchmarks/urls.py [accuracy] [speed] [--links 1000000] [--data ../shared/data/urls]
 
 Accuracy uses the yardstick: registrable domains of test/ that train/ lacks, one link a domain, at most 4,000
-for each source and label.
+for each source and label. Speed and memory are whole processes, on every core.
 """
 
 import argparse

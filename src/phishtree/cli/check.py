@@ -43,7 +43,7 @@ class LearningOptions(TypedDict, total=False):
 def check(
     learning: LearningOptions,
     reading: ReadingOptions,
-    urls: Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="Links to judge.")] = None,
+    urls: Annotated[list[str] | None, typer.Argument(metavar="URL", help="Links to judge.")] = None,
     file: Annotated[
         str | None, option(_MAIN, "A list or table of links; - is standard input.", "--file", "-f", metavar="FILE")
     ] = None,
