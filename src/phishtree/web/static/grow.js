@@ -1,0 +1,86 @@
+// The Grow view: a table in; scores, a tree to explore and its model file out.
+
+import { report } from "./report.js";
+import { READING, View, call, download, element, fill, stem } from "./view.js";
+
+const EXAMPLE = "emails.csv";
+const EXCUSE =
+  "The first fit on a machine compiles its kernels, which can take a minute. Links can be checked meanwhile.";
+const ABOUT_UCI =
+  "The tree that ships with phishtree, grown on the UCI Phishing Websites table (Mohammad, Thabtah and McCluskey). " +
+  "It reads that table's 30 features of a site; to judge a link, use Check.";
+
+class GrowView extends View {
+  constructor() {
+    super("grow-view");
+    const { example, shipped, algorithm, pruning } = this.fields;
+    this.form.onsubmit = (event) => {
+      event.preventDefault();
+      this.grow();
+    };
+    this.more.onchange = ({ target }) => READING.includes(target.name) && this.readColumns();
+    algorithm.onchange = () => (pruning.disabled = "ensemble" in algorithm.selectedOptions[0].dataset);
+    shipped.onclick = () => this.openShipped();
+    example.onclick = () =>
+      this.attempt("Fetching the example", async (signal) => {
+        this.take(new File([await (await call(`static/${EXAMPLE}`, { signal })).blob()], EXAMPLE));
+      });
+  }
+
+  take(file) {
+    this.file = file;
+    this.root.querySelector(".chosen").textContent = file.name;
+    this.resetOptions();
+    fill(this.fields.target);
+    this.readColumns();
+  }
+
+  readColumns() {
+    const { file } = this;
+    const { lesson, target } = this.fields;
+    const query = { name: file.name, ...this.filled(READING) };
+    lesson.disabled = true;
+    this.attempt(`Reading ${file.name}`, async (signal) => {
+      const names = await (await call("api/columns", { query, body: file, signal })).json();
+      const chosen = names.includes(target.value) ? target.value : names.at(-1);
+      fill(target, names.map((name) => new Option(name, name, false, name === chosen)));
+      lesson.disabled = false;
+      if (!this.more.contains(document.activeElement)) target.focus();
+      if (this.output.querySelector(".empty")) {
+        const advice = "Choose the column to predict, then press Grow.";
+        fill(this.output, element("p.empty", {}, element("strong", {}, `${file.name} is ready`), advice));
+      }
+      return `${file.name} is ready.`;
+    });
+  }
+
+  grow() {
+    const { file } = this;
+    const query = { name: file.name, ...this.filled() };
+    const work = async (signal) => {
+      const training = await (await call("api/train", { query, body: file, signal })).json();
+      this.show(`${training.target}, from ${file.name}`, `${stem(file)}-model.json`, training, report(training));
+      return "The model is ready.";
+    };
+    this.attempt("Growing and cross-validating", work, EXCUSE);
+  }
+
+  openShipped() {
+    this.attempt("Opening the UCI tree", async (signal) => {
+      const shipped = await (await call("api/models/uci", { signal })).json();
+      this.show("The UCI tree", "uci.json", shipped, { above: element("p.about", {}, ABOUT_UCI) });
+      return "The UCI tree is open.";
+    });
+  }
+
+  show(title, fileName, { model, explorer }, { above, below }) {
+    const onclick = () => download(fileName, new Blob([model], { type: "application/json" }));
+    const save = element("button", { type: "button", onclick }, "Download model");
+    const tooLarge = element("p.notice", {}, "This tree is too large to explore here. Prune it, or limit its depth.");
+    const host = element("div.tree", {}, tooLarge);
+    fill(this.output, element("div.heading", {}, element("h2", {}, title), save), above, host, below);
+    if (explorer) phishtreeExplorer.mount(host, explorer);
+  }
+}
+
+export const growView = new GrowView();

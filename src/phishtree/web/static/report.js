@@ -1,0 +1,89 @@
+// What training found: scores to go above the tree, and the details below it.
+
+import { amount, counted, element, percent } from "./view.js";
+
+const MOST_ROWS = 12;
+const MOST_CLASSES_ACROSS = 6;
+const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+
+export function report(training) {
+  const scores = training.cross_validation;
+  const method = scores
+    ? `By ${training.folds}-fold cross-validation on ${counted(training.rows, "row")}; the model below is grown on all of them.`
+    : "There are too few rows to cross-validate.";
+  return {
+    above: [element("dl.scores", {}, scores && scoreTiles(scores), sizeTile(training)), element("p.about", {}, method)],
+    below: element("div.panels", {}, scores?.classes && classes(scores), importances(training), reading(training)),
+  };
+}
+
+function tile(name, value, note) {
+  return element("div.card", {}, element("dt", {}, name), element("dd", {}, value, element("small", {}, note)));
+}
+
+function scoreTiles(scores) {
+  const tiles = scores.classes
+    ? [
+        ["Accuracy", scores.accuracy, percent, `commonest class ${percent(scores.baseline)}`],
+        ["Precision", scores.precision, percent, "mean of the classes"],
+        ["Recall", scores.recall, percent, "mean of the classes"],
+        ["F1", scores.f1, percent, "mean of the classes"],
+        ["ROC AUC", scores.roc_auc, (area) => area.toFixed(3), "0.5 is chance"],
+      ]
+    : [
+        ["R²", scores.r2, figure, "0 is always the mean"],
+        ["RMSE", scores.rmse, figure, "root mean squared error"],
+        ["MAE", scores.mae, figure, "mean absolute error"],
+      ];
+  return tiles.filter(([, value]) => value != null).map(([name, value, write, note]) => tile(name, write(value), note));
+}
+
+function sizeTile({ trees, nodes, leaves, pruning }) {
+  const note = trees > 1 ? `in ${counted(trees, "tree")}` : `${amount(leaves)} ${leaves > 1 ? "leaves" : "leaf"}`;
+  return tile("Nodes", amount(nodes), trees > 1 ? note : `${note}, pruning ${pruning}`);
+}
+
+function panel(title, ...content) {
+  return element("section.card", {}, element("h3", {}, title), ...content);
+}
+
+function table(header, rows) {
+  const line = ([name, ...cells]) =>
+    element("tr", {}, element("th", { scope: "row" }, name), cells.map((cell) => element("td", {}, cell)));
+  const head = element("tr", {}, header.map((name) => element("th", { scope: "col" }, name)));
+  const body = element("tbody", {}, rows.slice(0, MOST_ROWS).map(line));
+  return [
+    element("div.scroller", {}, element("table", {}, element("thead", {}, head), body)),
+    rows.length > MOST_ROWS && element("small", {}, `and ${amount(rows.length - MOST_ROWS)} more`),
+  ];
+}
+
+function classes({ classes, confusion }) {
+  const across = classes.length <= MOST_CLASSES_ACROSS ? classes : [];
+  const row = ({ label, rows, precision, recall }, at) => [
+    String(label),
+    ...(across.length ? confusion[at] : [rows]).map(amount),
+    percent(precision),
+    percent(recall),
+  ];
+  const counts = across.length ? across.map(({ label }) => `Called ${label}`) : ["Rows"];
+  return panel("Held-out rows, by class", table(["Class", ...counts, "Precision", "Recall"], classes.map(row)));
+}
+
+function importances({ importances }) {
+  const ranked = Object.entries(importances).sort(([, one], [, other]) => other - one);
+  const row = ([name, share]) => [name, element("i.bar", { "--share": share / ranked[0][1] }), percent(share)];
+  return ranked.length > 0 && panel("What matters most", table(["Column", "", "Importance"], ranked.map(row)));
+}
+
+function reading({ rows, format, task, target, columns, notes, left_out }) {
+  const lines = [
+    `${counted(rows, "row")} of ${format}.`,
+    task === "regression" && `${target} is continuous, so this is regression.`,
+    ...notes,
+    ...Object.entries(left_out).map(([name, reason]) => `Left out ${name}: ${reason}.`),
+  ];
+  const row = ({ name, kind, categories, gaps }) => [name, categories ? `${kind} (${amount(categories)})` : kind, amount(gaps)];
+  const remarks = lines.map((line) => line && element("p.quiet", {}, line));
+  return panel("How the table was read", remarks, table(["Column", "Kind", "Gaps"], columns.map(row)));
+}

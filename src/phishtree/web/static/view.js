@@ -1,0 +1,105 @@
+// What both views do: take a file, call the server, and show waiting and failure.
+
+export const { element, fill, amount, counted, percent } = phishtreeExplorer.dom;
+
+const PATIENT_SECONDS = 3;
+
+export class View {
+  constructor(id) {
+    this.root = document.getElementById(id);
+    const find = (selector) => this.root.querySelector(selector);
+    [this.form, this.status, this.output, this.more] = ["form", ".status", ".output", "details"].map(find);
+    this.fields = this.form.elements;
+    find("[data-reading]").append(document.getElementById("reading").content.cloneNode(true));
+    const picker = find("[type=file]");
+    this.fields.choose.onclick = () => picker.click();
+    picker.onchange = () => {
+      const [file] = picker.files;
+      picker.value = ""; // So that the same file can be chosen again once it is mended.
+      if (file) this.take(file);
+    };
+  }
+
+  /** Do `work(signal)` in the place of any that is under way. `excuse` is shown if it proves slow. */
+  async attempt(doing, work, excuse = "") {
+    this.controller?.abort();
+    const controller = (this.controller = new AbortController());
+    const timer = this.wait(doing, excuse);
+    let outcome;
+    try {
+      outcome = element("span.unseen", {}, (await work(controller.signal)) ?? "");
+    } catch (error) {
+      outcome = controller.signal.aborted ? element("p.notice", {}, "Stopped.") : this.failure(error.message);
+    }
+    clearInterval(timer);
+    if (this.controller !== controller) return;
+    if (this.status.contains(document.activeElement)) this.fields.choose.focus();
+    this.output.ariaBusy = null;
+    fill(this.status, outcome);
+  }
+
+  wait(doing, excuse) {
+    const [clock, note] = [element("span.quiet", { "aria-hidden": true }), element("small")];
+    const stop = element("button", { type: "button", onclick: () => this.controller.abort() }, "Stop");
+    const words = element("span", {}, `${doing}… `, clock, note);
+    fill(this.status, element("div.notice.waiting", {}, element("i.spinner"), words, stop));
+    this.output.ariaBusy = true;
+    let seconds = 0;
+    return setInterval(() => {
+      clock.textContent = `${++seconds} s`;
+      if (seconds === PATIENT_SECONDS) note.textContent = excuse;
+    }, 1000);
+  }
+
+  /** A message may name the option that settles it, which is then brought into view. */
+  failure(cause) {
+    const options = [...this.more.querySelectorAll("code")];
+    if (options.some((option) => cause.includes(option.textContent))) this.more.open = true;
+    return element("p.notice.error", { role: "alert" }, element("strong", {}, "That did not work: "), visible(cause));
+  }
+
+  /** The fields that are filled in, of those named or else of all. */
+  filled(names) {
+    const entries = [...new FormData(this.form)];
+    return Object.fromEntries(entries.filter(([name, value]) => value && (!names || names.includes(name))));
+  }
+
+  resetOptions() {
+    for (const field of this.more.querySelectorAll("input, select")) field.value = "";
+    this.more.hidden = false;
+  }
+}
+
+export const READING = [...document.getElementById("reading").content.querySelectorAll("[name]")].map(({ name }) => name);
+
+/** GET, or POST if there is a `body`: a file as it is, and anything else as JSON. */
+export async function call(path, { query = {}, body, signal }) {
+  const isFile = body instanceof Blob;
+  const request = body && {
+    method: "POST",
+    body: isFile ? body : JSON.stringify(body),
+    headers: { "content-type": isFile ? "application/octet-stream" : "application/json" },
+  };
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, { ...request, signal }).catch(() => {
+    const hint = isFile ? " If the file has changed, choose it again." : "";
+    throw new Error(`the server did not answer. Is phishtree serve still running?${hint}`);
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Error(problem.detail ?? `the server answered with status ${response.status}`);
+}
+
+export function download(name, blob) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function stem(file) {
+  return file.name.replace(/(\.\w+)?(\.gz)?$/, "");
+}
+
+/** Spell out control and direction-changing characters, which could disguise the text around them. */
+export function visible(text) {
+  return text.replace(/\p{C}/gu, (character) => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`);
+}
