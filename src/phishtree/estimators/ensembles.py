@@ -27,10 +27,11 @@ class BoostedClassifier(Classifier):
     """Gradient-boosted trees with exact splits, which stop when held-out log loss no longer falls."""
 
     algorithm = "boosted"
-    _no_limit: ClassVar = {"max_depth": 2**30}
+    _no_limit: ClassVar = {"max_depth": 2**30, "max_features": 1.0}
     n_estimators: int = 1000
     learning_rate: float = 0.1
     max_depth: int | None = 8
+    max_features: int | float | str | None = 0.33
     l2_regularization: float = 1.0
     early_stopping: bool = True
     n_iter_no_change: int = 20

@@ -1,5 +1,6 @@
 """Gradient boosting for log loss: each round fits regression trees to the Newton steps of the scores so far."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,40 +22,59 @@ from phishtree.tree.model import Model, probabilities
 VALIDATION_FRACTION = 0.1
 # Fewer validation rows than this cannot tell when to stop, so a small table gets a fixed number of rounds.
 FEWEST_HELD_OUT, ROUNDS_WITHOUT_STOPPING = 30, 100
+LAST_ROUNDS_SHARE = 0.25
 LEAST_CURVATURE = 1e-6
-LEAST_LEAF_CURVATURE = 1e-3
+# A leaf needs the evidence of four wholly uncertain rows, or of many more that are nearly certain.
+LEAST_LEAF_CURVATURE = 1.0
 LEAST_IMPROVEMENT = 1e-7
 
 
 def grow_boosted(lesson: Lesson, held_out: HeldOut | None) -> tuple[list[Tree], tuple[float, ...]]:
     """The trees, and the scores that they start from."""
-    settings, n_rounds, learned = lesson.settings, lesson.settings.n_estimators or 1, None
+    settings, most_rounds, held = lesson.settings, lesson.settings.n_estimators or 1, None
     if not settings.early_stopping:
         held_out = None
     elif held_out is None:
         held = lesson.hold_out(settings.validation_fraction or VALIDATION_FRACTION)
-        if np.count_nonzero(held) < FEWEST_HELD_OUT:
-            n_rounds = min(n_rounds, ROUNDS_WITHOUT_STOPPING)
+        if np.count_nonzero(held) >= FEWEST_HELD_OUT:
+            held_out = lesson.held_out(held)
         else:
-            learned, held_out = ~held, lesson.held_out(held)
-    booster = _Booster(lesson, lesson.weights_of(learned))
-    judge = None if held_out is None else _Judge(lesson, held_out, booster.baseline)
-    rounds: list[list[Tree]] = []
-    with Progress("Boosting, round", None if judge else n_rounds) as progress:
-        while len(rounds) < n_rounds and not (judge and len(rounds) - judge.best_round >= settings.n_iter_no_change):
-            checkpoint()
-            rounds.append(booster.add_round(len(rounds)))
-            if judge:
-                judge.see(rounds[-1])
-            progress.advance()
-    kept = rounds[: max(judge.best_round, 1)] if judge else rounds
-    return [tree for trees in kept for tree in trees], tuple(booster.baseline.tolist())
+            held, most_rounds = None, min(most_rounds, ROUNDS_WITHOUT_STOPPING)
+    with Progress("Boosting, round", None if held_out else most_rounds) as progress:
+        booster = _Booster(lesson, progress, lesson.weights_of(None if held is None else ~held))
+        if held_out is not None:
+            held_scores = _boost_until_stale(booster, held_out, most_rounds)
+            more = 0 if held is None else math.ceil(LAST_ROUNDS_SHARE * len(booster.rounds))
+            most_rounds = min(most_rounds, len(booster.rounds) + more)
+            if held is not None:  # The rows that judged when to stop are worth learning from too.
+                booster.scores[:, held], booster.weights = held_scores.T, lesson.weights
+        while len(booster.rounds) < most_rounds:
+            booster.add_round()
+    return [tree for trees in booster.rounds for tree in trees], tuple(booster.baseline.tolist())
+
+
+def _boost_until_stale(booster: "_Booster", held_out: HeldOut, most_rounds: int) -> np.ndarray:
+    """Leave the booster as it was at the round of least held-out log loss, and give the held-out scores then."""
+    held_out = held_out.take(np.flatnonzero(held_out.target.values < max(len(booster.baseline), 2)))
+    table, labels, lesson = held_out.table, held_out.target.values, booster.lesson
+    scores, shares = np.tile(booster.baseline, (len(labels), 1)), held_out.weights / held_out.weights.sum()
+    least_loss, best = np.inf, (0, scores, booster.scores)
+    while len(booster.rounds) < min(most_rounds, best[0] + lesson.settings.n_iter_no_change):
+        trees = tuple(booster.add_round())
+        step = Model("boosted", table.columns, "", None, trees, "", baseline=(0.0,) * len(trees))
+        scores = scores + step.scores(table, lesson.threads)
+        loss = -np.sum(shares * np.log(np.maximum(probabilities(scores)[np.arange(len(labels)), labels], 1e-15)))
+        if loss < least_loss - LEAST_IMPROVEMENT:
+            least_loss, best = loss, (len(booster.rounds), scores, booster.scores.copy())
+    n_rounds, scores, booster.scores = best
+    del booster.rounds[n_rounds:]
+    return scores
 
 
 class _Booster:
     """The training rows' scores, by output, and the rounds of trees that improve them."""
 
-    def __init__(self, lesson: Lesson, weights: np.ndarray | None) -> None:
+    def __init__(self, lesson: Lesson, progress: Progress, weights: np.ndarray | None) -> None:
         assert lesson.target.classes is not None
         labels, n_classes = lesson.target.values, max(len(lesson.target.classes), 2)
         counts = np.bincount(labels, weights, n_classes)
@@ -62,19 +82,23 @@ class _Booster:
         self.baseline = priors[1:] - priors[0] if n_classes == 2 else priors
         self.labels = range(n_classes)[-len(self.baseline) :]
         self.scores = np.repeat(self.baseline[:, None], len(labels), axis=1)
-        self.lesson, self.weights = lesson, weights
+        self.lesson, self.progress, self.weights = lesson, progress, weights
+        self.rounds: list[list[Tree]] = []
         self.policy = lesson.policy._replace(min_leaf_weight=LEAST_LEAF_CURVATURE)
 
-    def add_round(self, number: int) -> list[Tree]:
+    def add_round(self) -> list[Tree]:
+        checkpoint()
         chances, threads, n_trees = probabilities(self.scores.T), self.lesson.threads, len(self.labels)
+        first_seed = (self.lesson.settings.random_state % 2**30 << 32) + len(self.rounds) * n_trees
+        side_by_side = n_trees >= threads
 
         def add_tree(output: int) -> Tree:
-            seed = (self.lesson.settings.random_state % 2**30 << 32) + number * n_trees + output
-            return self._add_tree(
-                output, chances[:, self.labels[output]], seed, threads if n_trees < 2 * threads else 1
-            )
+            chance = chances[:, self.labels[output]]
+            return self._add_tree(output, chance, first_seed + output, 1 if side_by_side else threads)
 
-        return parallel_map(add_tree, range(n_trees), 1 if n_trees < 2 * threads else threads)
+        self.rounds.append(parallel_map(add_tree, range(n_trees), threads if side_by_side else 1))
+        self.progress.advance()
+        return self.rounds[-1]
 
     def _add_tree(self, output: int, chance: np.ndarray, seed: int, threads: int) -> Tree:
         lesson, settings = self.lesson, self.lesson.settings
@@ -87,27 +111,6 @@ class _Booster:
         draft.sums[:, 0] *= settings.learning_rate * total / (total + settings.l2_regularization)
         _add_leaf_steps(_Stepping(draft, sample.items, self.scores[output]))
         return lesson.finish(draft, holds_means=True)
-
-
-class _Judge:
-    """Follows the log loss of the validation rows, round by round."""
-
-    def __init__(self, lesson: Lesson, held_out: HeldOut, baseline: np.ndarray) -> None:
-        self.held_out = held_out.take(np.flatnonzero(held_out.target.values < max(len(baseline), 2)))
-        self.lesson, self.scores = lesson, np.tile(baseline, (len(self.held_out.target), 1))
-        self.n_rounds, self.best_round, self.best_loss = 0, 0, np.inf
-
-    def see(self, trees: list[Tree]) -> None:
-        table, labels = self.held_out.table, self.held_out.target.values
-        step = Model("boosted", table.columns, "", None, tuple(trees), "", baseline=(0.0,) * len(trees))
-        self.scores += step.scores(table, self.lesson.threads)
-        chances = probabilities(self.scores)[np.arange(len(labels)), labels]
-        loss = -np.sum(self.held_out.weights * np.log(np.maximum(chances, 1e-15))) / max(
-            self.held_out.weights.sum(), 1e-300
-        )
-        self.n_rounds += 1
-        if loss < self.best_loss - LEAST_IMPROVEMENT:
-            self.best_round, self.best_loss = self.n_rounds, loss
 
 
 class _Stepping(NamedTuple):

@@ -88,7 +88,7 @@ def finish(draft: Draft, n_branches: np.ndarray, holds_means: bool) -> Tree:
 
     `n_branches` gives, for each column with one branch a value, how many values it declares, and otherwise 0.
     """
-    room, n_links = len(draft.nodes) * (3 if n_branches.any() else 2) // 2, len(draft.links)
+    room, n_links = len(draft.nodes) * 3 // 2, len(draft.links)
     whole, real = np.empty((6, room), np.int32), np.empty((4, room))
     tree = _Arrays(
         column=whole[0], first_child=whole[1], n_children=whole[2], missing_branch=whole[3], other_branch=whole[4],

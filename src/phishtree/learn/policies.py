@@ -10,9 +10,11 @@ from phishtree.learn.settings import Settings
 from phishtree.table.typed import Target
 
 UNLIMITED = 2**30
+# With fewer rows, laying out histograms takes longer than they save.
+FEWEST_ROWS_COUNTED = 256
 J48_TOLERANCE = 1e-6
 # Merits closer than this share of a node's impurity differ by rounding alone.
-ROUNDING = 1e-11
+ROUNDING = 1e-10
 MANY_CATEGORIES_SHARE = 0.3
 # From this many rows, ID3 no longer splits off less than one row's worth of spread gaps.
 ID3_FULL_ROW_AT = 1000
@@ -25,7 +27,7 @@ def make_policy(settings: Settings, encoded: Encoded, target: Target, weights: n
         multiway=bool(settings.multiway),
         spreads=False,
         gain_ratio=False,
-        prefers_room=settings.algorithm == "cart" and not settings.multiway,
+        prefers_room=settings.algorithm == "cart" and target.classes is not None and not settings.multiway,
         max_depth=int(min(settings.max_depth or UNLIMITED, (settings.max_leaf_nodes or UNLIMITED) - 1)),
         max_features=_count_features(settings.max_features, len(encoded.table.columns)),
         min_split_rows=_count_rows(settings.min_samples_split, n_rows),
@@ -88,6 +90,8 @@ def name_score(policy: Policy, target: Target) -> str:
 def most_counted_levels(settings: Settings, target: Target) -> int:
     """Histograms cost by the node and sorted lists by the row, so trees with few nodes can count deeper columns."""
     n_rows, n_classes = len(target), 1 if target.classes is None else len(target.classes)
+    if n_rows < FEWEST_ROWS_COUNTED:
+        return 0
     shallow = settings.max_depth is not None and n_rows >> min(settings.max_depth, 60) >= 16
     return int(np.clip(n_rows // (8 * n_classes), 4, MOST_LEVELS if shallow else 64))
 

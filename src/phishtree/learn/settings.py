@@ -19,7 +19,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "c45": {"pruning": "error", "criterion": "entropy", "min_samples_leaf": 2},
     "cart": {"pruning": "cost", "min_samples_leaf": 1},
     "forest": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"},
-    "boosted": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 1000, "max_depth": 8},
+    "boosted": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 1000, "max_depth": 8, "max_features": 0.33},
 }
 
 
@@ -52,9 +52,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            accepts, wanted = _RULES[name]
             default = getattr(Settings, name)
-            if value is not default and not accepts(value):
+            if value is not default and not _RULES[name][0](value):
+                wanted = _RULES[name][1]
                 raise InputError(f"{name} must be {wanted}{', or None' * (default is None)}; got {value!r}")
         if self.algorithm in ("forest", "boosted") and self.pruning not in (None, "none"):
             raise InputError(f"pruning={self.pruning!r} is for single trees; {self.algorithm} models are not pruned")
@@ -63,15 +63,16 @@ class Settings:
                 object.__setattr__(self, name, value)
 
 
+_WHOLE, _REAL = int | np.integer, float | np.floating
 Rule = tuple[Callable[[Any], bool], str]
 
 
 def _is_whole(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return isinstance(value, _WHOLE) and not isinstance(value, bool)
 
 
 def _is_fraction(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and bool(0 < value <= 1)
+    return isinstance(value, _REAL) and bool(0 < value <= 1)
 
 
 def _one_of(*choices: str) -> Rule:
@@ -84,7 +85,7 @@ def _whole(least: int) -> Rule:
 
 def _number(accepts: Callable[[Any], bool], wanted: str) -> Rule:
     return (
-        lambda value: (_is_whole(value) or isinstance(value, float | np.floating)) and accepts(value),
+        lambda value: (_is_whole(value) or isinstance(value, _REAL)) and accepts(value),
         wanted,
     )
 

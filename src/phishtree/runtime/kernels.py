@@ -1,8 +1,7 @@
 """Kernels: plain Python functions that Numba compiles on first use and caches on disk."""
 
-import sys
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
+from functools import cached_property, update_wrapper
 from types import FunctionType
 from typing import Any
 
@@ -16,8 +15,8 @@ class Kernel:
     which is quicker for a few rows than loading Numba.
     """
 
-    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], cached: bool = False, **options: bool) -> None:
+        self.function, self.cached = function, cached
         self.options = options
         update_wrapper(self, function)
 
@@ -28,7 +27,9 @@ class Kernel:
     def compiled(self) -> Any:
         # Without Numba's memory runtime, handing an array to a helper costs no atomic reference count.
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        return _numba().njit(**options, **self.options)(self.function)
+        from phishtree.runtime.compiling import compile_lazily
+
+        return compile_lazily(self.function, self.cached, **options, **self.options)
 
     @cached_property
     def plain(self) -> Callable[..., Any]:
@@ -46,7 +47,7 @@ class Kernel:
 
 def kernel(function: Callable[..., Any]) -> Kernel:
     """A kernel that Python calls."""
-    return Kernel(function, cache=True)
+    return Kernel(function, cached=True)
 
 
 def helper(function: Callable[..., Any]) -> Kernel:
@@ -64,23 +65,3 @@ def frozen(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-@cache
-def _numba() -> Any:
-    import numba
-    from numba.core import event
-
-    class Notice(event.Listener):
-        given = False
-
-        def on_start(self, started: Any) -> None:
-            if not self.given and started.data["dispatcher"].py_func.__module__.startswith("phishtree."):
-                self.given = True
-                print("phishtree: compiling kernels for this machine; later runs reuse them", file=sys.stderr)
-
-        def on_end(self, ended: Any) -> None:
-            pass
-
-    event.register("numba:compile", Notice())
-    return numba

@@ -74,6 +74,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
 
 def parallel_queue(function: Callable[[int, Item], Iterable[Item]], first: Item, threads: int) -> None:
     """Work through items that give rise to more: `function(thread, item)` yields each as soon as it is known."""
+    if threads <= 1:
+        items = [first]
+        while items:
+            items += function(0, items.pop())
+        return
     waiting: SimpleQueue[Item | None] = SimpleQueue()
     waiting.put(first)
     lock, unfinished = threading.Lock(), 1

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.encoding.small_integers import GAP, TILE
-from phishtree.learn.machine.cells import Cells, cell
+from phishtree.learn.encoding.coding import GAP, TILE, Coding
+from phishtree.learn.machine.cells import cell
 from phishtree.learn.machine.sorting import INDEX_MASK, LARGEST, Sorter, make_sorter, sort, sortable
 from phishtree.learn.machine.spans import by_reference
 from phishtree.runtime.kernels import helper, kernel
@@ -16,59 +16,58 @@ from phishtree.runtime.threads import checkpoint, parallel_map
 
 BATCH_CELLS = 1 << 15
 COLUMNS_IN_A_CACHE_LINE = 8
-FACTS = np.dtype([("n_values", "i8"), ("lowest", "f8"), ("highest", "f8"), ("has_gaps", "?")], align=True)
 
 
 class Sorting(NamedTuple):
-    cells: Cells
+    coding: Coding
     columns: np.ndarray
     entries: np.ndarray
-    facts: np.ndarray
-    codes: np.ndarray
-    level_values: np.ndarray
     keys: np.ndarray
     sorter: Sorter
 
 
-def sort_columns(
-    cells: Cells, n_rows: int, columns: np.ndarray, codes: np.ndarray, level_values: np.ndarray, threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's entries and FACTS. Those whose values fit in `level_values` get codes from 1 as well."""
-    entries, facts = np.empty((len(columns), n_rows), np.uint32), np.empty(len(columns), FACTS)
+def sort_columns(coding: Coding, threads: int) -> np.ndarray:
+    """Sort every column not yet counted. Code and count those with few values; give the others' entries."""
+    n_rows, columns = coding.n_rows, (~coding.facts["counted"]).nonzero()[0]
+    entries = np.empty((len(columns), n_rows), np.uint32)
     # Neighbouring columns are read together, as far as a small share of the table's own memory allows.
     for_the_cache = min(COLUMNS_IN_A_CACHE_LINE, len(columns) // (4 * threads))
     batch = min(max(1, for_the_cache, BATCH_CELLS // n_rows), len(columns))
     starts = iter(range(0, len(columns), batch))
 
     def work(_: int) -> None:
-        keys = np.empty((batch, n_rows), np.int64)
-        job = Sorting(cells, columns, entries, facts, codes, level_values, keys, make_sorter(n_rows))
+        job = Sorting(coding, columns, entries, np.empty((batch, n_rows), np.int64), make_sorter(n_rows))
         for start in starts:
             checkpoint()
             _sort_batch(job, start, min(batch, len(columns) - start))
 
     parallel_map(work, range(min(threads, -(-len(columns) // batch))), threads)
-    return entries, facts
+    kept = [place for place, counted in enumerate(coding.facts["counted"][columns].tolist()) if not counted]
+    for place, source in enumerate(kept):  # In place, since a copy would double the largest thing in memory.
+        if place != source:
+            entries[place] = entries[source]
+    return entries[: len(kept)]
 
 
 @kernel
 def _sort_batch(sorting: Sorting, start: int, count: int) -> None:
     job = by_reference(sorting)
-    n_rows = len(job.sorter.order)
+    cells, n_rows = sorting.coding.cells, job.coding.n_rows
     for tile in range(0, n_rows, TILE):
         for at in range(count):
             column, keys = job.columns[start + at], job.keys[at]
             for row in range(tile, min(tile + TILE, n_rows)):
-                keys[row] = sortable(cell(sorting.cells, row, column))
+                keys[row] = sortable(cell(cells, row, column))
     for at in range(count):
         sort(job.keys[at], n_rows, job.sorter)
-        column, entries, facts = job.columns[start + at], job.entries[start + at], job.facts[start + at]
-        n_runs, n_known = _list_entries(job.keys[at], job.sorter, entries)
-        facts.has_gaps, facts.n_values = n_known < n_rows, n_runs - (n_known < n_rows)
-        facts.lowest = cell(job.cells, entries[0] >> 1, column)
-        facts.highest = cell(job.cells, entries[max(n_known - 1, 0)] >> 1, column)
-        if facts.n_values <= len(job.level_values[column]):
-            _write_codes(job, column, entries, facts.n_values)
+        column, entries = job.columns[start + at], job.entries[start + at]
+        facts, (n_runs, n_known) = job.coding.facts[column], _list_entries(job.keys[at], job.sorter, entries)
+        lowest, highest = cell(cells, entries[0] >> 1, column), cell(cells, entries[max(n_known - 1, 0)] >> 1, column)
+        facts.has_gaps, facts.n_values, facts.first_code = n_known < n_rows, n_runs - (n_known < n_rows), GAP + 1
+        facts.half_range, facts.infinite = highest / 2 - lowest / 2, np.isinf(lowest) or np.isinf(highest)
+        facts.counted = 0 < facts.n_values <= len(job.coding.level_values[column])
+        if facts.counted:
+            _write_codes(job.coding, column, entries)
 
 
 @helper
@@ -83,12 +82,12 @@ def _list_entries(keys: np.ndarray, sorter: Sorter, entries: np.ndarray) -> tupl
 
 
 @helper
-def _write_codes(job: Sorting, column: int, entries: np.ndarray, n_values: int) -> None:
-    codes, level = job.codes[column], 0
+def _write_codes(coding: Coding, column: int, entries: np.ndarray) -> None:
+    codes, n_values, level = coding.codes[column], coding.facts[column].n_values, 0
     for at in range(len(entries)):
         row = entries[at] >> 1
         if entries[at] & 1:
             level += 1
             if level <= n_values:
-                job.level_values[column][level - 1] = cell(job.cells, row, column)
+                coding.level_values[column][level - 1] = cell(coding.cells, row, column)
         codes[row] = level if level <= n_values else GAP

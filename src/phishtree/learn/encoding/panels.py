@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.machine.bytes import TALLY_COLUMNS, TALLY_LEVELS, transpose_block
+from phishtree.learn.encoding.coding import CHUNK_CELLS, Coding
+from phishtree.learn.machine.bytes import TALLY_COLUMNS, TALLY_LEVELS, aligned_empty, transpose_block
 from phishtree.learn.machine.lanes import WIDTH
 from phishtree.learn.machine.spans import by_reference
 from phishtree.runtime.kernels import helper, inlined, kernel
 from phishtree.runtime.threads import parallel_map
 
-CACHE_LINE = 64
-CHUNK_CELLS = 1 << 20
 TILE = 512
 
 
@@ -32,78 +31,64 @@ class Panels(NamedTuple):
     by_row: np.ndarray  # Codes, by slot, for counting them.
 
 
-class Coded(NamedTuple):
-    """Columns whose `codes` are 0 for a gap, and otherwise run from `lowest` through `n_levels` values."""
-
-    codes: np.ndarray
-    lowest: np.ndarray
-    n_levels: np.ndarray
-    level_values: np.ndarray
-
-
-def lay_panels(coded: Coded, columns: np.ndarray, n_rows: int, has_gaps: bool, threads: int) -> Panels:
-    """Put `columns`, which rise in depth, in slots 0, 1, ... and shift their codes to start at the first level."""
-    n_panels = -(-len(columns) // WIDTH)
-    last_in_panel = np.minimum(np.arange(1, n_panels + 1) * WIDTH, len(columns)) - 1
-    depth = np.maximum(coded.n_levels[columns[last_in_panel]], 1) + has_gaps
-    padded_rows = coded.codes.shape[1]
-    panels = Panels(
-        n_columns=len(columns),
-        n_shallow=WIDTH * int(np.count_nonzero(depth <= TALLY_LEVELS)),
-        first_level=int(has_gaps),
-        depth=depth,
-        n_levels=coded.n_levels[columns],
-        first_lane=(((depth.cumsum() - depth) * WIDTH)[:, None] + np.arange(WIDTH)).ravel(),
-        level_value=np.full(int(depth.sum()) * WIDTH, np.inf),
-        by_column=coded.codes,
-        # A tally reads 32 codes at a time, so it may run past the last row.
-        by_row=aligned_empty(padded_rows + TALLY_COLUMNS // WIDTH, n_panels * WIDTH, np.uint8),
-    )
-    if n_panels:
-        # Unused slots of the last panel copy the last column; nothing reads their results.
-        sources = columns.take(np.arange(n_panels * WIDTH), mode="clip")
-        job = _Laying(panels, coded, sources, sources * padded_rows, n_rows)
-        _name_levels(job)
-        chunk = max(1, CHUNK_CELLS // len(sources) // TILE) * TILE
-        parallel_map(lambda row: _lay_rows(job, row, min(row + chunk, padded_rows)), range(0, n_rows, chunk), threads)
-    return panels
-
-
-def aligned_empty(rows: int, columns: int, dtype: type) -> np.ndarray:
-    """An array that starts on a cache line, so that vectors do not straddle two."""
-    size = rows * columns * np.dtype(dtype).itemsize
-    memory = np.empty(size + CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % CACHE_LINE
-    return memory[skip : skip + size].view(dtype).reshape(rows, columns)
+_NO_SLOTS, _NO_CODES = np.empty(0, np.int64), np.empty((0, 0), np.uint8)
+NO_PANELS = Panels(0, 0, 0, _NO_SLOTS, _NO_SLOTS, _NO_SLOTS, np.empty(0), _NO_CODES, _NO_CODES)
 
 
 class _Laying(NamedTuple):
     panels: Panels
-    coded: Coded
+    coding: Coding
     columns: np.ndarray
     starts: np.ndarray
-    n_rows: int
+
+
+def lay_panels(coding: Coding, columns: np.ndarray, n_counted: int, threads: int) -> Panels:
+    """`columns` rise in depth and fill whole panels; those after the first `n_counted` repeat the last."""
+    facts, padded_rows = coding.facts[columns], coding.codes.shape[1]
+    n_levels, first_level = facts["n_values"].copy(), int(True in facts["has_gaps"].tolist())
+    depth = n_levels[WIDTH - 1 :: WIDTH] + first_level
+    depths = depth.tolist()
+    panels = Panels(
+        n_columns=n_counted,
+        n_shallow=WIDTH * sum(each <= TALLY_LEVELS for each in depths),
+        first_level=first_level,
+        depth=depth,
+        n_levels=n_levels,
+        first_lane=np.empty(len(columns), np.int64),
+        level_value=np.empty(WIDTH * sum(depths)),
+        by_column=coding.codes,
+        # A tally reads 32 codes at a time, so it may run past the last row.
+        by_row=aligned_empty(padded_rows + TALLY_COLUMNS // WIDTH, len(columns), np.uint8),
+    )
+    job = _Laying(panels, coding, columns, columns * padded_rows)
+    _name_levels(job)
+    chunk = max(1, CHUNK_CELLS // len(columns) // TILE) * TILE
+    parallel_map(lambda row: _lay_rows(job, row, min(row + chunk, padded_rows)), range(0, padded_rows, chunk), threads)
+    return panels
 
 
 @kernel
 def _name_levels(laying: _Laying) -> None:
     job = by_reference(laying)
-    panels, coded = job.panels, job.coded
-    for slot in range(panels.n_columns):
-        column, value = job.columns[slot], 0.0
-        last = coded.n_levels[column] - 1
+    panels, coding, lane = job.panels, job.coding, 0
+    for slot in range(len(job.columns)):
+        if slot > 0 and slot % WIDTH == 0:
+            lane += WIDTH * panels.depth[slot // WIDTH - 1]
+        panels.first_lane[slot] = lane + slot % WIDTH
+        column, value, last = job.columns[slot], 0.0, panels.n_levels[slot] - 1
         for level in range(last + 1):
-            if level == 0 or level == last or _occurs(coded.codes[column], job.n_rows, coded.lowest[column] + level):
-                value = coded.level_values[column][level]
+            code = coding.facts[column].first_code + level
+            if level in (0, last) or _occurs(coding.codes[column], coding.n_rows, code):
+                value = coding.level_values[column][level]
             panels.level_value[panels.first_lane[slot] + WIDTH * (panels.first_level + level)] = value
 
 
 @helper
 def _occurs(codes: np.ndarray, count: int, code: int) -> bool:
     for tile in range(0, count, TILE):
-        found = False
-        for row in range(tile, min(tile + TILE, count)):
-            found |= np.uint8(codes[row]) == np.uint8(code)
+        found, some = np.uint8(0), codes[tile:]
+        for row in range(min(TILE, count - tile)):
+            found = max(found, np.uint8(np.uint8(some[row]) == np.uint8(code)))
         if found:
             return True
     return False
@@ -111,13 +96,14 @@ def _occurs(codes: np.ndarray, count: int, code: int) -> bool:
 
 @kernel
 def _lay_rows(laying: _Laying, start: int, stop: int) -> None:
+    """Shift each column's codes to start at the first level, and copy them into rows."""
     job = by_reference(laying)
-    codes, by_row, starts = job.coded.codes, job.panels.by_row, job.starts
+    codes, by_row, starts = job.coding.codes, job.panels.by_row, job.starts
     for tile in range(start, stop, TILE):
         end = min(tile + TILE, stop)
         for slot in range(job.panels.n_columns):
             column = job.columns[slot]
-            _shift_down(codes[column][tile:], end - tile, job.coded.lowest[column] - job.panels.first_level)
+            _shift_down(codes[column][tile:], end - tile, job.coding.facts[column].first_code - job.panels.first_level)
         for slot in range(0, len(starts), WIDTH):
             for row in range(tile, end, WIDTH):
                 transpose_block(codes[0][row:], starts[slot:], by_row[row][slot:], len(starts))

@@ -21,8 +21,7 @@ GAIN_SLACK = 1e-3
 @helper
 def choose(g: Growth, visit: Record) -> tuple[int, float]:
     """The winning slot or NO_SLOT, and the score that won: a gain ratio, or merit for each unit of weight."""
-    if g.columns.any_cut_in_panels:
-        search_panels(g, visit)
+    search_panels(g, visit)
     if len(g.sample.entries) > 0 and needs_one_sum(g):
         measure_deviations(g, visit)
     slot = _highest_merit(g, visit)
@@ -54,7 +53,9 @@ def _highest_merit(g: Growth, visit: Record) -> int:
                 break
             merits[slot] = NO_TEST
         elif columns.n_categories[slot] > 0:
-            search_categories(g, visit, slot)
+            merits[slot], to_beat = NO_TEST, best + (-tie if rivals and _room(g, visit, slot) > room else tie)
+            if not (skips and slot < columns.first_ordered and g.found.ceiling[slot] < to_beat):
+                search_categories(g, visit, slot)
         elif slot >= columns.first_ordered:
             search_ordered(g, visit, slot, best + (-tie if rivals else tie) if skips else NO_TEST)
         wanted -= merits[slot] > NO_TEST
@@ -81,7 +82,7 @@ def _room(g: Growth, visit: Record, slot: int) -> float:
     if g.columns.n_categories[slot] > 0:
         return 1 / max(g.columns.n_categories[slot] - 1, 1)
     low, high = values_around_cut(g, visit, slot)
-    return (high / 2 - low / 2) / g.columns.half_range[slot] if high == high else 0.0
+    return (high / 2 - low / 2) / g.columns.facts[slot].half_range if high == high else 0.0
 
 
 @helper

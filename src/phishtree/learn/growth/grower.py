@@ -5,17 +5,15 @@ A subtree is grown by the same arithmetic whichever thread takes it, so the tree
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from phishtree.learn.draft import LINK, NODE, Draft, lengthened, with_room
 from phishtree.learn.encoding.encoder import Encoded
-from phishtree.learn.encoding.panels import aligned_empty
 from phishtree.learn.growth import nodes
 from phishtree.learn.growth.sample import copy_stretch
-from phishtree.learn.growth.state import BRANCH, LEVEL, STATUS, VISIT, Found, Growth, Policy, Sample, Scratch
-from phishtree.learn.machine.bytes import TALLY_SIZE
+from phishtree.learn.growth.state import BRANCH, LEVEL, STATUS, STRETCH, VISIT, Found, Growth, Policy, Sample, Scratch
+from phishtree.learn.machine.bytes import TALLY_SIZE, aligned_empty
 from phishtree.learn.machine.sorting import make_sorter
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
@@ -160,7 +158,7 @@ class Grower:
 def _make_scratch(encoded: Encoded, sample: Sample, policy: Policy) -> Scratch:
     """Most of this is never touched in a small tree, and untouched memory costs nothing."""
     n_rows, width, columns = len(sample.items), max(sample.n_classes, 1), encoded.columns
-    n_levels = min(int(encoded.n_categories.max()), n_rows) + 2
+    n_levels = min(encoded.most_categories, n_rows) + 2
     # A layer is added only for a child of at most half its parent's rows.
     n_layers = min(n_rows.bit_length(), policy.max_depth) + 1
     tallies = aligned_empty(width, TALLY_SIZE, np.uint8)
@@ -186,19 +184,16 @@ def _make_scratch(encoded: Encoded, sample: Sample, policy: Policy) -> Scratch:
         branch_of_place=np.empty(n_rows, np.int32),
         moved=np.empty(n_rows, np.uint32),
         spare=np.empty(n_rows + 1, np.int64),
-        xlogx=_xlogx_table(n_ordered_rows * (policy.entropy and not sample.weighted)),
+        was_left=np.empty(STRETCH),
+        was_right=np.empty(STRETCH),
     )
-
-
-@lru_cache(maxsize=2)
-def _xlogx_table(largest: int) -> np.ndarray:
-    counts = np.arange(largest + 1.0)
-    return counts * np.log2(np.maximum(counts, 1))
 
 
 def _join(growers: list[Grower]) -> Draft:
     """One draft from all the threads', with each subtree's root put back in the place it was taken from."""
     drafts = [grower.draft() for grower in growers]
+    if len(growers) == 1 and not growers[0].taken:
+        return drafts[0]
     offsets, n_nodes, n_links = {}, 0, 0
     for grower, draft in zip(growers, drafts, strict=True):
         offsets[grower] = n_nodes

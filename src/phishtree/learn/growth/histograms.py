@@ -17,7 +17,7 @@ from phishtree.runtime.kernels import helper, inlined
 BYTE_LIMIT = 255
 LOOK_AHEAD = 24
 # Subtraction leaves rounding errors the size of the ancestor's sums, so a much smaller node counts afresh.
-RECOUNT_BELOW = 2.0**-14
+RECOUNT_BELOW = 2.0**-12
 
 
 @inlined

@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from phishtree.learn.growth.criteria import large_enough, large_enough_for_c45, purity, purity_of_two, term
-from phishtree.learn.growth.state import NO_TEST, ROW_BITS, ROW_MASK, Growth, Record
+from phishtree.learn.growth.criteria import Values, large_enough, large_enough_for_c45, purity, purity_of_two, term
+from phishtree.learn.growth.state import NO_TEST, ROW_BITS, ROW_MASK, STRETCH, Growth, Record
 from phishtree.learn.machine.cells import cell
 from phishtree.learn.machine.lanes import (
     WIDTH,
     bits_of,
+    count_bits,
     fill,
     first_bit,
     highest,
+    in_lane,
     last,
+    load,
     look_up,
     odd,
     running_sum,
@@ -34,7 +37,7 @@ def value_of(g: Growth, visit: Record, slot: int, entry: int) -> float:
 @helper
 def count_known(g: Growth, visit: Record, slot: int) -> int:
     entries, known = entries_of(g, visit, slot), visit.rows
-    if g.columns.has_gaps[slot] and np.isnan(value_of(g, visit, slot, entries[known - 1])):
+    if g.columns.facts[slot].has_gaps and np.isnan(value_of(g, visit, slot, entries[known - 1])):
         known -= 1
         while not entries[known] & 1:
             known -= 1
@@ -69,7 +72,7 @@ def measure_deviations(g: Growth, visit: Record) -> None:
 @inlined
 def search_ordered(g: Growth, visit: Record, slot: int, to_beat: float) -> None:
     """Record the column's best threshold, if its merit exceeds `to_beat`."""
-    known = count_known(g, visit, slot) if g.columns.has_gaps[slot] else visit.rows
+    known = count_known(g, visit, slot) if g.columns.facts[slot].has_gaps else visit.rows
     g.found.merit[slot] = NO_TEST
     for gaps_left in range(2 if known < visit.rows and not g.policy.spreads else 1):
         to_beat = max(to_beat, g.found.merit[slot] + g.status[0].tie)
@@ -80,7 +83,7 @@ def search_ordered(g: Growth, visit: Record, slot: int, to_beat: float) -> None:
 
 
 @inlined
-def _n_cuts(g: Growth, visit: Record, known: int, gaps_left: int) -> int:
+def _n_places(g: Growth, visit: Record, known: int, gaps_left: int) -> int:
     """Cuts follow each known value but the last, which is cut from the gaps only when they go right."""
     return known - (known == visit.rows or gaps_left == 1 or g.policy.spreads)
 
@@ -94,81 +97,87 @@ def _sweep_deviations(g: Growth, visit: Record, slot: int, known: int, gaps_left
         total += deviations[entries[at] >> 1]
         left += weights[entries[at] >> 1] if weighted else 1.0
     # merit = factor * sums**2 / (left * right). As a product, the test leaves the division to the few that pass.
-    factor, tie, n_cuts = g.status[0].n_present * weight, g.status[0].tie, _n_cuts(g, visit, known, gaps_left)
-    bar, sums_before, left_before = max(to_beat, -1.0) / factor, fill(total), fill(left)
-    counting = running_sum(fill(1.0))
-    for at in range(0, n_cuts, WIDTH):
-        chosen = (1 << min(n_cuts - at, WIDTH)) - 1
-        own_sums = running_sum(look_up(deviations, entries, at, chosen))
-        own_left = running_sum(look_up(weights, entries, at, chosen)) if weighted else counting
-        sums, lefts = sums_before + own_sums, left_before + own_left
-        sums_before, left_before = sums_before + last(own_sums), left_before + last(own_left)
-        squares, sizes = sums * sums, lefts * (weight - lefts)
-        passing = (squares > bar * sizes) & odd(entries, at + 1, chosen)
+    factor, n_places = g.status[0].n_present * weight, _n_places(g, visit, known, gaps_left)
+    sums, lefts, counting = fill(total), fill(left), running_sum(fill(1.0))
+    for at in range(0, n_places, WIDTH):
+        chosen = (1 << min(n_places - at, WIDTH)) - 1
+        sums = last(sums) + running_sum(look_up(deviations, entries, at, chosen))
+        lefts = last(lefts) + (running_sum(look_up(weights, entries, at, chosen)) if weighted else counting)
+        squares, sizes = factor * (sums * sums), lefts * (weight - lefts)
+        passing = (squares > max(to_beat, -1.0) * sizes) & odd(entries, at + 1, chosen)
         if bits_of(passing):
             rows = counting + (n_gaps + at)
             passing &= large_enough(g, rows, lefts) & large_enough(g, visit.rows - rows, weight - lefts)
-            merits = where(passing, factor * squares / sizes, NO_TEST)
-            merit = highest(merits)
-            if merit > NO_TEST:
-                g.found.cut[slot] = at + first_bit(bits_of(merits >= merit - tie))
-                g.found.merit[slot], g.found.gaps_left[slot], bar = merit, gaps_left, (merit + tie) / factor
+            to_beat = _record_best(g, slot, where(passing, squares / sizes, NO_TEST), lefts, at, gaps_left, to_beat)
 
 
 @helper
 def _sweep_classes(g: Growth, visit: Record, slot: int, known: int, gaps_left: int, to_beat: float) -> None:
     """Moving one row changes one class's term on each side, so a step costs the same for any number of classes."""
-    entries, items, weights = (
-        entries_of(g, visit, slot),
-        g.sample.items[visit.start :],
-        g.sample.weights[visit.start :],
-    )
-    lefts, rights, found, policy = g.scratch.left, g.scratch.right, g.found, g.policy
-    entropy, weighted, table = policy.entropy, g.sample.weighted, g.scratch.xlogx
-    left, weight, left_terms, right_terms = _place_gaps(g, visit, slot, known, gaps_left)
+    entries, weights, policy = entries_of(g, visit, slot), g.sample.weights[visit.start :], g.policy
+    entropy, was_left, was_right = policy.entropy, g.scratch.was_left, g.scratch.was_right
+    left, weight, terms_left, terms_right = _place_gaps(g, visit, slot, known, gaps_left)
     n_gaps, n_rows = gaps_left * (visit.rows - known), known if policy.spreads else visit.rows
-    terms = right_terms if policy.spreads else g.status[0].terms
-    unsplit, n_cuts = purity(entropy, terms, weight), 0
-    looks_up = entropy and not weighted
-    for at in range(_n_cuts(g, visit, known, gaps_left)):
+    unsplit = purity(entropy, terms_right if policy.spreads else g.status[0].terms, weight)
+    lefts, left_terms, right_terms, counting = fill(left), fill(terms_left), fill(terms_right), running_sum(fill(1.0))
+    n_places, n_cuts = _n_places(g, visit, known, gaps_left), 0
+    for at in range(0, n_places, WIDTH):
+        if at % STRETCH == 0:
+            _move_classes_left(g, visit, entries[at:], min(n_places - at, STRETCH))
+        chosen = (1 << min(n_places - at, WIDTH)) - 1
+        steps = look_up(weights, entries, at, chosen) if g.sample.weighted else fill(1.0)
+        on_left, on_right = load(was_left, at % STRETCH), load(was_right, at % STRETCH)
+        left_terms = last(left_terms) + running_sum(term(entropy, on_left + steps) - term(entropy, on_left))
+        right_terms = last(right_terms) + running_sum(term(entropy, on_right - steps) - term(entropy, on_right))
+        lefts = last(lefts) + (running_sum(steps) if g.sample.weighted else counting)
+        rows, rights = counting + (n_gaps + at), weight - lefts
+        valid = odd(entries, at + 1, chosen) & large_enough(g, rows, lefts) & large_enough(g, n_rows - rows, rights)
+        if policy.gain_ratio:
+            valid &= large_enough_for_c45(g, where(lefts > rights, rights, lefts), weight)
+            n_cuts += count_bits(bits_of(valid))
+        if not entropy or bits_of(valid):
+            merits = purity_of_two(entropy, left_terms, lefts, right_terms, rights) - unsplit
+            to_beat = _record_best(g, slot, where(valid, merits, NO_TEST), lefts, at, gaps_left, to_beat)
+    g.found.known_weight[slot], g.found.n_cuts[slot] = weight, n_cuts
+
+
+@inlined
+def _move_classes_left(g: Growth, visit: Record, entries: np.ndarray, count: int) -> None:
+    """Note how much of each row's own class lay on either side before it moved. This part cannot be vectorised."""
+    items, weights, weighted = g.sample.items[visit.start :], g.sample.weights[visit.start :], g.sample.weighted
+    lefts, both, was_left, was_right = g.scratch.left, g.scratch.right, g.scratch.was_left, g.scratch.was_right
+    for at in range(count):
         place = entries[at] >> 1
-        label, step = items[place] >> ROW_BITS, weights[place] if weighted else 1.0
-        on_left, on_right = lefts[label], rights[label]
-        lefts[label], rights[label] = on_left + step, on_right - step
-        left += step
-        if looks_up:
-            left_terms += table[int(on_left) + 1] - table[int(on_left)]
-            right_terms += table[int(on_right) - 1] - table[int(on_right)]
-        else:
-            left_terms += term(entropy, on_left + step) - term(entropy, on_left)
-            right_terms += term(entropy, on_right - step) - term(entropy, on_right)
-        rows, right = n_gaps + at + 1, weight - left
-        if not (entries[at + 1] & 1 and large_enough(g, rows, left) & large_enough(g, n_rows - rows, right)):
-            continue
-        if policy.gain_ratio and not large_enough_for_c45(g, min(left, right), weight):
-            continue
-        n_cuts += 1
-        if looks_up:
-            merit = left_terms - table[rows] + right_terms - table[n_rows - rows] - unsplit
-        else:
-            merit = purity_of_two(entropy, left_terms, left, right_terms, right) - unsplit
-        if merit > to_beat:
-            found.merit[slot], found.cut[slot], found.gaps_left[slot] = merit, at, gaps_left
-            found.left_weight[slot], to_beat = left, merit + g.status[0].tie
-    found.known_weight[slot], found.n_cuts[slot] = weight, n_cuts
+        label = items[place] >> ROW_BITS
+        on_left = lefts[label]
+        lefts[label] = on_left + (weights[place] if weighted else 1.0)
+        was_left[at], was_right[at] = on_left, both[label] - on_left
+
+
+@inlined
+def _record_best(g: Growth, slot: int, merits: Values, lefts: Values, at: int, gaps_left: int, to_beat: float) -> float:
+    """Record the best of eight cuts if it beats the rest so far, and give the new merit to beat."""
+    while bits_of(merits > to_beat):
+        better = bits_of(merits > to_beat)
+        # C4.5's tolerance is wide, so which cut wins depends on meeting them in turn; others go straight to the top.
+        if not g.policy.gain_ratio:
+            better &= bits_of(merits >= highest(merits) - g.status[0].tie)
+        lane, found = first_bit(better), g.found
+        found.merit[slot], found.left_weight[slot] = in_lane(merits, lane), in_lane(lefts, lane)
+        found.cut[slot], found.gaps_left[slot] = at + lane, gaps_left
+        to_beat = in_lane(merits, lane) + g.status[0].tie
+    return to_beat
 
 
 @inlined
 def _place_gaps(g: Growth, visit: Record, slot: int, known: int, gaps_left: int) -> tuple[float, float, float, float]:
-    """Start a sweep with every known row on the right. Give the left weight, the whole, and each side's terms."""
-    lefts, rights, planes, n_present = (
-        g.scratch.left,
-        g.scratch.right,
-        g.scratch.planes,
-        g.status[0].n_present,
-    )
+    """Start a sweep with every known row on the right. Give the left weight, the whole, and each side's terms.
+
+    By class, `scratch.left` holds the left side and `scratch.right` both sides together.
+    """
+    lefts, both, planes, n_present = g.scratch.left, g.scratch.right, g.scratch.planes, g.status[0].n_present
     for at in range(n_present):
-        lefts[planes[at]], rights[planes[at]] = 0.0, g.scratch.totals[planes[at]]
+        lefts[planes[at]], both[planes[at]] = 0.0, g.scratch.totals[planes[at]]
     if known == visit.rows or not (gaps_left or g.policy.spreads):
         return 0.0, visit.weight, 0.0, g.status[0].terms
     entries, gap_weight = entries_of(g, visit, slot), 0.0
@@ -176,10 +185,10 @@ def _place_gaps(g: Growth, visit: Record, slot: int, known: int, gaps_left: int)
         place = visit.start + (entries[at] >> 1)
         label, step = g.sample.items[place] >> ROW_BITS, g.sample.weights[place] if g.sample.weighted else 1.0
         lefts[label] += gaps_left * step
-        rights[label] -= step
+        both[label] -= (1 - gaps_left) * step
         gap_weight += step
     left_terms, right_terms = 0.0, 0.0
     for at in range(n_present):
         left_terms += term(g.policy.entropy, lefts[planes[at]])
-        right_terms += term(g.policy.entropy, rights[planes[at]])
+        right_terms += term(g.policy.entropy, both[planes[at]] - lefts[planes[at]])
     return gaps_left * gap_weight, visit.weight - (1 - gaps_left) * gap_weight, left_terms, right_terms

@@ -1,4 +1,4 @@
-"""The best threshold of each counted column, eight columns at a time."""
+"""Search counted columns eight at a time: the best threshold of a number, or a ceiling for a category."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from phishtree.learn.growth.criteria import (
 )
 from phishtree.learn.growth.histograms import counts_rows, histogram, rows_and_weight
 from phishtree.learn.growth.state import NO_TEST, Growth, Record
-from phishtree.learn.machine.lanes import WIDTH, fill, load, store, where
+from phishtree.learn.machine.lanes import WIDTH, bits_of, fill, load, store, where
 from phishtree.runtime.kernels import helper, inlined
 
 # What a pass does with the gaps.
@@ -24,6 +24,11 @@ def search_panels(g: Growth, visit: Record) -> None:
     panels = g.columns.panels
     for slot in range(0, panels.n_columns, WIDTH):
         store(g.found.merit, slot, fill(NO_TEST))
+        categorical = bits_of(load(g.columns.n_categories, slot) > 0.0)
+        if categorical and not g.policy.gain_ratio:
+            _find_ceilings(g, visit, slot)
+        if categorical == 2**WIDTH - 1:
+            continue
         if panels.first_level == 0:
             _search_panel(g, visit, slot, NONE)
         else:
@@ -90,6 +95,25 @@ def _side_terms(
         left_terms += term(g.policy.entropy, left)
         right_terms += term(g.policy.entropy, right)
     return left_terms, right_terms
+
+
+@inlined
+def _find_ceilings(g: Growth, visit: Record, slot: int) -> None:
+    """The merit of a branch for every level, gaps included. It lets most columns go without a search of their own."""
+    counts, first, entropy = histogram(g, visit.layer), g.columns.panels.first_lane[slot], g.policy.entropy
+    total, rows_below, weight_below = fill(0.0), fill(0.0), fill(0.0)
+    for lane in range(first, first + WIDTH * g.columns.panels.depth[slot // WIDTH], WIDTH):
+        rows_up_to, weight_up_to = rows_and_weight(g, counts, lane)
+        weight, terms = weight_up_to - weight_below, fill(0.0)
+        for at in range(g.status[0].n_present):
+            plane = counts[g.scratch.planes[at]]
+            amount = load(plane, lane) - load(plane, lane - WIDTH) if lane > first else load(plane, lane)
+            if g.sample.n_classes == 0:
+                amount -= weight * (g.draft.sums[visit.node][0] - visit.centre)
+            terms += term(entropy, amount)
+        total += where((rows_up_to > rows_below) & (weight > 0.0), purity(entropy, terms, weight), 0.0)
+        rows_below, weight_below = rows_up_to, weight_up_to
+    store(g.found.ceiling, slot, total - purity(entropy, g.status[0].terms, visit.weight))
 
 
 @inlined

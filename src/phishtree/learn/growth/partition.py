@@ -85,7 +85,7 @@ def _halve_items(g: Growth, visit: Record, largest: int) -> None:
     for place in range(rows):
         side = branch_of_place[place] ^ largest
         items[place - n_small] = spare[n_small] = items[place]
-        moved[place] = (place - n_small + side * (2 * n_small - place)) << 1 | side
+        moved[place] = (n_small if side else place - n_small) << 1 | side
         n_small += side
     copy(items[rows - n_small :], spare, n_small)
 

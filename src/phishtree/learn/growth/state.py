@@ -14,6 +14,8 @@ Record = Any
 NO_TEST = -np.inf
 ROW_BITS = 32
 ROW_MASK = 2**ROW_BITS - 1
+# A sweep takes this many sorted rows at a time, so that its notes on them stay in the fastest cache.
+STRETCH = 256
 
 
 class Policy(NamedTuple):
@@ -98,6 +100,7 @@ class Found(NamedTuple):
 
     merit: np.ndarray  # The weighted impurity removed, or NO_TEST.
     cut: np.ndarray  # The last level, or last place in the sorted list, that goes left.
+    ceiling: np.ndarray  # No test of a counted categorical column has more merit than this.
     gaps_left: np.ndarray
     left_weight: np.ndarray
     known_weight: np.ndarray
@@ -132,7 +135,8 @@ class Scratch(NamedTuple):
     branch_of_place: np.ndarray
     moved: np.ndarray
     spare: np.ndarray
-    xlogx: np.ndarray  # Of 0, 1, 2...
+    was_left: np.ndarray  # This and the next are by place in a STRETCH.
+    was_right: np.ndarray
 
 
 class Growth(NamedTuple):

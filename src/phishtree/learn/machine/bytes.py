@@ -1,7 +1,9 @@
 """Vector operations on one-byte codes."""
 
+import ctypes
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -14,6 +16,15 @@ TALLY_COLUMNS = 32
 TALLY_LEVELS = 4
 TALLY_SIZE = TALLY_COLUMNS * TALLY_LEVELS
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+CACHE_LINE = 64
+
+
+def aligned_empty(rows: int, columns: int, dtype: type) -> np.ndarray:
+    """An array that starts on a cache line, so that vectors do not straddle two."""
+    if rows * columns == 0:
+        return np.empty((rows, columns), dtype)
+    memory = np.empty(rows * columns + CACHE_LINE, dtype)
+    return np.ndarray((rows, columns), dtype, memory, -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % CACHE_LINE)
 
 
 @intrinsic

@@ -211,6 +211,16 @@ def first_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.intp(types.intp), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def in_lane(typing: Any, values: Any, lane: Any) -> Any:
+    return types.float64(lanes, types.intp), lambda context, builder, _, args: builder.extract_element(*args)
+
+
+@intrinsic
 def floor(typing: Any, values: Any) -> Any:
     return lanes(lanes), lambda context, builder, _, args: call(builder, "llvm.floor.v8f64", DOUBLES, *args)
 

@@ -47,7 +47,7 @@ def error_prune(draft: Draft, encoded: Encoded, sample: Sample, policy: Policy, 
     grower.status["n_nodes"], grower.status["n_links"] = len(draft.nodes), len(draft.links)
     frames, expected = np.zeros(1, FRAME), np.empty(0)
     frames["rows"], frames["top"], frames["stale"] = n_rows, n_rows, spreads
-    z, branch_of_level = NormalDist().inv_cdf(1 - confidence), np.zeros(encoded.n_categories.max(), np.int64)
+    z, branch_of_level = NormalDist().inv_cdf(1 - confidence), np.zeros(encoded.most_categories, np.int64)
     n_frames, outcome = 1, FULL
     while outcome != DONE:
         checkpoint()
