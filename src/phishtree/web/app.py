@@ -36,8 +36,6 @@ def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
         warming = asyncio.create_task(checker.warm_up())
         yield
         warming.cancel()
-        fitters.stop()
-        readers.stop()
 
     app = FastAPI(
         title="phishtree",

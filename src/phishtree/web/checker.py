@@ -1,12 +1,13 @@
 """Checks for many clients at once."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from phishtree.phishing.urls.checking import check_many
 from phishtree.phishing.urls.detector import Detector
+from phishtree.phishing.urls.results import Result
 from phishtree.phishing.urls.signals import FEW_LINKS
 from phishtree.web.bodies import to_json
 from phishtree.web.limits import MAX_BATCHES, Slots
@@ -39,9 +40,11 @@ class Checker:
 
     async def check(self, urls: list[str]) -> bytes:
         """The results as JSON."""
-        if len(urls) > SMALL_REQUEST or not self.warm:
-            return await self.aside(lambda: to_json([result.to_dict() for result in check_many(urls, self.detector)]))
+        if len(urls) > SMALL_REQUEST:
+            return await self.aside(lambda: self._check_alone(urls))
         loop = asyncio.get_running_loop()
+        if not self.warm:
+            return await loop.run_in_executor(self._threads, self._check_alone, urls)
         if not self._gathered:
             loop.call_soon(self._answer_gathered)  # After every request that is ready now has had its turn.
         answer = loop.create_future()
@@ -53,6 +56,9 @@ class Checker:
         with self._slots.one():
             return await asyncio.get_running_loop().run_in_executor(self._threads, batch)
 
+    def _check_alone(self, urls: list[str]) -> bytes:
+        return _as_json(check_many(urls, self.detector))
+
     def _answer_gathered(self) -> None:
         waiting = [(urls, answer) for urls, answer in self._gathered if not answer.cancelled()]
         self._gathered = []
@@ -63,7 +69,11 @@ class Checker:
                 answer.set_exception(error)
             return
         for urls, answer in waiting:
-            answer.set_result(to_json([result.to_dict() for result in islice(results, len(urls))]))
+            answer.set_result(_as_json(islice(results, len(urls))))
+
+
+def _as_json(results: Iterable[Result]) -> bytes:
+    return to_json([result.to_dict() for result in results])
 
 
 def _load_kernels(detector: Detector | None = None) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from phishtree.table.files.options import ReadOptions
-from phishtree.web.limits import MAX_CELLS, MAX_EXPLORED_NODES, MAX_FILE_LINKS, Refusal, unpacked
+from phishtree.web.limits import MAX_CELLS, MAX_EXPLORED_NODES, MAX_FILE_LINKS, Refusal, require_unpacked_size, unpacked
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,14 +35,17 @@ def read_links(name: str, options: ReadOptions, column: str | None, data: bytes)
     from phishtree.phishing.urls.sources import open_links
     from phishtree.table.files.rows import require_cells
 
-    frames, n_rows = [], 0
+    frames, n_rows, n_bytes = [], 0, 0
     with open_links(unpacked(data, name), column, options, name) as links:
         for frame in links.frames:
             frames.append(frame)
-            if (n_rows := n_rows + len(frame)) > MAX_FILE_LINKS:
-                cause = f"{name} has more than the {MAX_FILE_LINKS:,} links allowed; `phishtree check --file` has no limit"
-                raise Refusal(413, cause)
+            n_rows += len(frame)
+            if n_rows > MAX_FILE_LINKS:
+                raise Refusal(413, f"{name} has more than the {MAX_FILE_LINKS:,} links allowed; use the command line")
             require_cells(n_rows * frame.width, MAX_CELLS, name)
+            # Parquet stores a repeated text once, but the answer spells it out in every row.
+            n_bytes += sum(int(cells.str.len_bytes().cast(int).sum()) for cells in frame)
+            require_unpacked_size(n_bytes, name)
     return frames, links.column
 
 

@@ -65,8 +65,12 @@ def unpacked(data: bytes, name: str) -> bytes:
             size = sum(part.file_size for part in zipfile.ZipFile(BytesIO(data)).infolist())
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{name} is cut short or damaged: {error}") from None
-    if size > MAX_UNPACKED_BYTES:
-        raise Refusal(413, f"{name} unpacks to more than the {MAX_UNPACKED_BYTES // MIB} MiB that are allowed")
+    require_unpacked_size(size, name)
     if data.startswith(_GZIP):
         raise InputError(f"{name} is compressed twice; unpack it first")
     return data
+
+
+def require_unpacked_size(size: int, name: str) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise Refusal(413, f"{name} unpacks to more than the {MAX_UNPACKED_BYTES // MIB} MiB that are allowed")

@@ -44,7 +44,9 @@ def _listen(host: str, port: int) -> socket.socket:
     if not host:  # To the system this means every address, but it is more often an unset variable.
         raise InputError("--host is empty; name an address, such as 127.0.0.1")
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=BACKLOG)
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=BACKLOG
+        )
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise InputError(f"cannot listen on {host} port {port}: {cause}; see --host and --port") from None

@@ -8,6 +8,7 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -74,6 +75,8 @@ class Workers:
             left = asyncio.ensure_future(request.receive())
             try:
                 done, _ = await asyncio.wait([work, left], timeout=MAX_JOB_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            except asyncio.CancelledError:
+                raise Refusal(503, "the server is stopping") from None
             finally:
                 work.cancel()
                 left.cancel()
@@ -82,10 +85,6 @@ class Workers:
         if left in done:
             raise ClientDisconnect
         raise Refusal(413, f"the job took more than the {MAX_JOB_SECONDS} seconds allowed; use the command line")
-
-    def stop(self) -> None:
-        for worker in self._idle:
-            worker.stop()
 
     async def _run(self, job: Callable[[], Answer]) -> Answer:
         self._idle = [worker for worker in self._idle if worker.process.is_alive()]
@@ -100,12 +99,20 @@ class Workers:
 
 
 def _work(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server ends its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides.
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     with suppress(EOFError, OSError):  # The server has gone.
         while True:
             pipe.send(_attempt(pipe.recv()))
+
+
+def _end_with_the_server() -> None:
+    """However it ends, and even in the middle of a job."""
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(0)
 
 
 def _attempt(job: Callable[[], Any]) -> Any:

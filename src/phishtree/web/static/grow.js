@@ -32,6 +32,7 @@ class GrowView extends View {
     this.root.querySelector(".chosen").textContent = file.name;
     this.resetOptions();
     fill(this.fields.target);
+    this.fields.lesson.disabled = true;
     this.readColumns();
   }
 
@@ -39,13 +40,13 @@ class GrowView extends View {
     const { file } = this;
     const { lesson, target } = this.fields;
     const query = { name: file.name, ...this.filled(READING) };
-    lesson.disabled = true;
     this.attempt(`Reading ${file.name}`, async (signal) => {
       const names = await (await call("api/columns", { query, body: file, signal })).json();
       const chosen = names.includes(target.value) ? target.value : names.at(-1);
       fill(target, names.map((name) => new Option(name, name, false, name === chosen)));
+      const isNew = lesson.disabled;
       lesson.disabled = false;
-      if (!this.more.contains(document.activeElement)) target.focus();
+      if (isNew) target.focus();
       if (this.output.querySelector(".empty")) {
         const advice = "Choose the column to predict, then press Grow.";
         fill(this.output, element("p.empty", {}, element("strong", {}, `${file.name} is ready`), advice));
@@ -59,7 +60,8 @@ class GrowView extends View {
     const query = { name: file.name, ...this.filled() };
     const work = async (signal) => {
       const training = await (await call("api/train", { query, body: file, signal })).json();
-      this.show(`${training.target}, from ${file.name}`, `${stem(file)}-model.json`, training, report(training));
+      const title = `Predicting “${training.target}” in ${file.name}`;
+      this.show(title, `${stem(file)}-model.json`, training, report(training));
       return "The model is ready.";
     };
     this.attempt("Growing and cross-validating", work, EXCUSE);
@@ -80,6 +82,8 @@ class GrowView extends View {
     const host = element("div.tree", {}, tooLarge);
     fill(this.output, element("div.heading", {}, element("h2", {}, title), save), above, host, below);
     if (explorer) phishtreeExplorer.mount(host, explorer);
+    // On a small screen the form alone fills the window, and the result would arrive unseen.
+    if (this.output.getBoundingClientRect().top > 0.7 * innerHeight) this.output.scrollIntoView();
   }
 }
 

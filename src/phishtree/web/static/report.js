@@ -7,9 +7,9 @@ const MOST_CLASSES_ACROSS = 6;
 const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
 
 export function report(training) {
-  const scores = training.cross_validation;
+  const { cross_validation: scores, folds, rows } = training;
   const method = scores
-    ? `By ${training.folds}-fold cross-validation on ${counted(training.rows, "row")}; the model below is grown on all of them.`
+    ? `By ${folds}-fold cross-validation on ${counted(rows, "row")}. The model below is grown on all of them.`
     : "There are too few rows to cross-validate.";
   return {
     above: [element("dl.scores", {}, scores && scoreTiles(scores), sizeTile(training)), element("p.about", {}, method)],
@@ -38,9 +38,9 @@ function scoreTiles(scores) {
   return tiles.filter(([, value]) => value != null).map(([name, value, write, note]) => tile(name, write(value), note));
 }
 
-function sizeTile({ trees, nodes, leaves, pruning }) {
+function sizeTile({ trees, nodes, leaves }) {
   const note = trees > 1 ? `in ${counted(trees, "tree")}` : `${amount(leaves)} ${leaves > 1 ? "leaves" : "leaf"}`;
-  return tile("Nodes", amount(nodes), trees > 1 ? note : `${note}, pruning ${pruning}`);
+  return tile("Nodes", amount(nodes), note);
 }
 
 function panel(title, ...content) {

@@ -36,6 +36,7 @@ export class View {
     if (this.status.contains(document.activeElement)) this.fields.choose.focus();
     this.output.ariaBusy = null;
     fill(this.status, outcome);
+    if (outcome.matches(".error")) this.status.scrollIntoView({ block: "nearest" });
   }
 
   wait(doing, excuse) {
@@ -43,6 +44,7 @@ export class View {
     const stop = element("button", { type: "button", onclick: () => this.controller.abort() }, "Stop");
     const words = element("span", {}, `${doing}… `, clock, note);
     fill(this.status, element("div.notice.waiting", {}, element("i.spinner"), words, stop));
+    this.status.scrollIntoView({ block: "nearest" });
     this.output.ariaBusy = true;
     let seconds = 0;
     return setInterval(() => {
