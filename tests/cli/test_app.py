@@ -7,6 +7,7 @@ import pytest
 
 import phishtree
 from phishtree.cli import app
+from phishtree.cli.parsing import invoke
 
 FRUIT = Path(__file__).parents[2] / "examples" / "fruit.csv"
 PROGRAM = [sys.executable, "-m", "phishtree"]
@@ -25,6 +26,22 @@ def test_help_loads_no_heavy_library():
         "print({'numpy', 'polars', 'numba', 'sklearn', 'pandas', 'fastapi'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "set()"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["paypa1.com"], ["bit.ly/x", "", "no link\x1b"], ["--json", "paypa1.com", "x"], ["a.example", "--json"]],
+)
+def test_a_plain_check_prints_the_same_with_typer_and_without(arguments, capsys):
+    assert invoke(["check", *arguments], app.COMMANDS) == 0
+    with_typer = capsys.readouterr()
+    assert app.run(["check", *arguments]) == 0
+    assert capsys.readouterr() == with_typer
+
+
+def test_a_plain_check_loads_no_typer():
+    code = "import sys; from phishtree.cli.app import run; run(['check', 'a.example']); print('typer' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "False"
 
 
 def test_version(capsys):

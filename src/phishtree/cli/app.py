@@ -5,12 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
-
-from phishtree import __version__
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.runtime.progress import log_progress
@@ -50,54 +46,33 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and give its exit status."""
     try:
-        program = typer.main.get_command(_app(arguments))
         try:
-            with program.make_context("phishtree", list(arguments) or ["--help"]) as context:
-                program.invoke(context)
+            return _dispatch(arguments)
         finally:
             sys.stdout.flush()
-    except typer.Exit as stop:
-        return stop.exit_code
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
         return BROKEN_PIPE
-    except (InputError, OSError, MemoryError, typer.TyperException) as error:
+    except (InputError, OSError, MemoryError) as error:
         print(f"phishtree: {printable(_cause(error))}", file=sys.stderr)
         return BAD_INPUT
-    return 0
 
 
-def _app(arguments: Sequence[str]) -> typer.Typer:
-    """Only the command that was asked for is built, since each one adds to the time before any output."""
-    app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-    chosen = [name for name in arguments[:1] if name in COMMANDS]
-    app.callback()(_no_options if chosen else _options)
-    for name in chosen or COMMANDS:
-        app.command(name)(getattr(import_module(f"phishtree.cli.{name}"), name))
-    return app
+def _dispatch(arguments: Sequence[str]) -> int:
+    """Loading Typer takes longer than checking a link, so `check URL... [--json]` does without it."""
+    urls = [argument for argument in arguments[1:] if argument != "--json"]
+    if urls and arguments[0] == "check" and not any(url.startswith("-") for url in urls):
+        from phishtree.cli.verdicts import show_results
+        from phishtree.phishing.urls.checking import check_many
 
+        show_results(check_many(urls), "--json" in arguments)
+        return 0
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"phishtree {__version__}")
-        raise typer.Exit
+    from phishtree.cli.parsing import invoke
 
-
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Grow, prune and draw decision trees, and check links for phishing offline.
-
-    Example: phishtree train fruit.csv -o fruit.json
-    """
-
-
-def _no_options() -> None:
-    pass
+    return invoke(arguments, COMMANDS)
 
 
 def _cause(error: BaseException) -> str:
@@ -105,6 +80,4 @@ def _cause(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
         return "there is not enough memory for this job"
-    if hasattr(error, "format_message"):
-        return " ".join(error.format_message().split())
     return str(error)
