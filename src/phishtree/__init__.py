@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phishtree.cluster.connection import on_cluster as on_cluster
     from phishtree.estimators.ensembles import BoostedClassifier as BoostedClassifier
     from phishtree.estimators.ensembles import ForestClassifier as ForestClassifier
     from phishtree.estimators.loading import load as load
@@ -40,6 +41,7 @@ _HOMES = {
     "InputError": "runtime.errors",
     "check": "phishing.urls.checking",
     "check_many": "phishing.urls.checking",
+    "on_cluster": "cluster.connection",
     "read_table": "table.files.loading",
 }
 __all__ = list(_HOMES)

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import pickle
 import shutil
 import sqlite3
 from pathlib import Path
@@ -16,7 +15,6 @@ from phishtree.cli.app import run
 from phishtree.table.files import rows
 from phishtree.table.frames import match_table
 from phishtree.tree.file import load_model
-from phishtree.workflow.predicting import open_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -194,11 +192,49 @@ def test_parquet_in_and_out(fruit):
     assert parsed(fruit("predict fruit.json t.parquet"))[0]["tags"] == "[1, 2]"
 
 
-def test_a_batch_can_be_answered_after_pickling(fruit):
-    with open_for(load_model("fruit.json"), "basket.csv") as predictor:
-        batch = next(predictor.batches())
-        copy, sent = pickle.loads(pickle.dumps((predictor, batch)))
-    assert copy.answered(sent).frame["prediction"].to_list() == ["pear", "apple", "apple", "pear"]
+def test_several_files_become_one_table_with_every_column(fruit):
+    basket = pl.read_csv("basket.csv", infer_schema=False)
+    alone = parsed(fruit("predict fruit.json basket.csv"))
+    basket[:, ::-1].rename(str.upper).with_columns(prediction=pl.lit("=old")).write_csv("more.csv", separator=";")
+    basket.clear().write_csv("none.csv")
+    joined = parsed(fruit("predict fruit.json none.csv basket.csv more.csv"))
+    assert list(joined[0]) == [*basket.columns, "prediction", "prediction_2", "probability_2"]
+    assert [row["prediction"] for row in joined] == [""] * 4 + ["'=old"] * 4
+    assert [row["prediction_2"] for row in joined] == [row["prediction"] for row in alone] * 2
+    assert all(row[name] == own[name] for row, own in zip(joined, alone * 2, strict=True) for name in basket.columns)
+    assert "basket.csv has no 'prediction'" in fruit.remarks and "none.csv has a header but no rows" in fruit.remarks
+    assert "no rows" in fruit("predict fruit.json none.csv none.csv", status=2)
+
+
+def test_a_file_that_does_not_fit_is_refused_before_any_row_is_written(fruit, capsys):
+    Path("other.csv").write_text("a,b\n1,2\n")
+    assert run(["predict", "fruit.json", "basket.csv", "other.csv"]) == 2
+    out, message = capsys.readouterr()
+    assert out == "" and "other.csv has no column" in message
+    assert "is an input" in fruit("predict fruit.json basket.csv other.csv -o other.csv", status=2)
+
+
+def test_files_of_different_types_join_in_parquet(cli):
+    frame = pl.DataFrame({"x": [1, 2, 30, 40] * 5, "y": ["a", "a", "b", "b"] * 5})
+    frame.write_csv("t.csv")
+    frame.write_csv("bare.csv", include_header=False)
+    frame.with_columns(n=pl.lit(7, pl.Int8)).write_parquet("a.parquet")
+    frame.with_columns(n=pl.lit(2**60 + 1)).write_parquet("b.parquet")
+    cli("train t.csv -o m.json --folds 0")
+    cli("predict m.json bare.csv a.parquet t.csv b.parquet -o out.parquet")
+    joined = pl.read_parquet("out.parquet")
+    assert joined.columns == ["x", "y", "n", "prediction", "probability"]
+    assert joined["x"].to_list() == ["1", "2", "30", "40"] * 20 and (joined["y"] == joined["prediction"]).all()
+    assert joined["n"].to_list() == [None] * 20 + [7] * 20 + [None] * 20 + [2**60 + 1] * 20
+
+
+def test_several_files_of_links_become_one_table_or_list(cli):
+    Path("a.txt").write_text("http://example.com/\nhttp://paypa1-login.example/verify\n")
+    Path("b.csv").write_text("ticket,URL\n7,http://example.com/\n")
+    joined = parsed(cli("check -f a.txt -f b.csv"))
+    assert list(joined[0]) == ["url", "ticket", "verdict", "probability", "reasons"]
+    assert [row["ticket"] for row in joined] == ["", "", "7"] and joined[2] == {**joined[0], "ticket": "7"}
+    assert cli("check -f a.txt -f b.csv --json") == cli("check -f a.txt --json") + cli("check -f b.csv --json")
 
 
 def test_evaluate_counts_an_unknown_label_as_wrong(fruit):

@@ -2,24 +2,17 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+from typing import Annotated, TypedDict
 
 import typer
 
-from phishtree.cli.options import ReadingOptions, option, require_apart, with_groups
-from phishtree.cli.verdicts import ASSUMPTION, COLOURS, show_results, write_json
+from phishtree.cli.options import Cluster, ReadingOptions, option, require_apart, with_groups
+from phishtree.cli.verdicts import show_results
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
-from phishtree.runtime.progress import Progress
 from phishtree.table.files.options import ReadOptions
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from phishtree.phishing.urls.detector import Detector
-    from phishtree.phishing.urls.sources import Links
 
 _MAIN, _LEARNING = "Options", "Learning from your own links"
 
@@ -44,8 +37,9 @@ def check(
     learning: LearningOptions,
     reading: ReadingOptions,
     urls: Annotated[list[str] | None, typer.Argument(metavar="URL", help="Links to judge.")] = None,
-    file: Annotated[
-        str | None, option(_MAIN, "A list or table of links; - is standard input.", "--file", "-f", metavar="FILE")
+    files: Annotated[
+        list[str] | None,
+        option(_MAIN, "A list or table of links; - is standard input. Repeatable.", "--file", "-f", metavar="FILE"),
     ] = None,
     column: Annotated[str | None, option(_MAIN, "The table's column of links.", metavar="NAME")] = None,
     out: Annotated[str | None, option(_MAIN, "Write the result here.", "--out", "-o", metavar="FILE")] = None,
@@ -55,14 +49,17 @@ def check(
         option(_MAIN, "Exit 1 on phishing, on suspicious or worse, or on invalid. May be repeated.", metavar="VERDICT"),
     ] = None,
     model: Annotated[str | None, option(_MAIN, "A detector made by --learn.", metavar="FILE")] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Judge links offline: phishing, suspicious, low-risk or invalid, with reasons. No link is opened.
 
     Example: phishtree check hxxp://paypa1-login.example/verify
     """
-    if [bool(urls), file is not None, "learn" in learning].count(True) != 1:
+    if [bool(urls), bool(files), "learn" in learning].count(True) != 1:
         raise InputError("give either links to check, or --file FILE, or --learn FILE")
-    require_apart(out, file or "", model or "", *learning.get("learn", ()))
+    if cluster is not None and not files:
+        raise InputError("--cluster goes with --file")
+    require_apart(out, *(files or ()), model or "", *learning.get("learn", ()))
     if learning:
         if "learn" not in learning:
             raise InputError("--label and --phishing-label go with --learn")
@@ -80,10 +77,15 @@ def check(
         show_results(results, as_json, out)
         verdicts = Counter[str](result.verdict for result in results)
     else:
+        from phishtree.cli.link_files import check_files
+        from phishtree.cluster.connection import on_cluster
         from phishtree.phishing.urls.sources import links_of, open_links
 
-        with links_of(urls or []) if file is None else open_links(file, column, ReadOptions(**reading)) as links:
-            verdicts = _check_file(links, detector, out, as_json)
+        def open_file(path: str) -> AbstractContextManager:
+            return links_of(urls) if urls else open_links(path, column, ReadOptions(**reading))
+
+        with on_cluster(cluster):
+            verdicts = check_files(files or [""], open_file, detector, out, as_json)
     if any(verdicts[verdict] for failure in fail_on or () for verdict in _at_least(failure)):
         raise typer.Exit(1)
 
@@ -92,35 +94,6 @@ def _at_least(failure: Failure) -> list[str]:
     """An invalid link is neither better nor worse than the others."""
     rising = ["low-risk", "suspicious", "phishing"]
     return rising[rising.index(failure) :] if failure in rising else [failure]
-
-
-def _check_file(links: "Links", detector: "Detector", out: str | None, as_json: bool) -> Counter[str]:
-    from phishtree.phishing.urls.batches import checked_frames, checked_records, with_printable
-    from phishtree.table.files.writing import write_batches
-
-    verdicts: Counter[str] = Counter()
-
-    def frames() -> Iterator["pl.DataFrame"]:
-        for frame in checked_frames(links, detector):
-            verdicts.update(dict(frame.to_series(-3).alias("verdict").value_counts().iter_rows()))
-            job.advance(len(frame))
-            # Standard output may reach a terminal through any pipe.
-            yield with_printable(frame) if out in (None, "-") else frame
-
-    def records() -> Iterator[dict[str, Any]]:
-        for record in checked_records(links, detector):
-            verdicts[record["verdict"]] += 1
-            job.advance()
-            yield record
-
-    with Progress("Links checked") as job:
-        if as_json:
-            write_json(records(), out)
-        else:
-            write_batches(frames(), out)
-    counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in COLOURS)
-    print(f"{counts}. {ASSUMPTION}", file=sys.stderr)
-    return verdicts
 
 
 def _learn(learning: LearningOptions, column: str | None, options: ReadOptions, out: str) -> None:

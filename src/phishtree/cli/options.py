@@ -18,6 +18,9 @@ File = Annotated[
 ]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or uci for the shipped tree.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Give the figures as JSON.")]
+Cluster = Annotated[
+    str | None, typer.Option("--cluster", metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")
+]
 
 
 def option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:

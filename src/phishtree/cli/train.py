@@ -7,6 +7,7 @@ import typer
 
 from phishtree.cli.options import (
     AsJson,
+    Cluster,
     File,
     ReadingOptions,
     RoleOptions,
@@ -60,11 +61,13 @@ def train(
     out: Annotated[str | None, typer.Option("--out", "-o", metavar="MODEL", help="Save the model here.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Folds of cross-validation; 0 turns it off.")] = 10,
     as_json: AsJson = False,
+    cluster: Cluster = None,
 ) -> None:
     """Grow a model from a table, score it by cross-validation, and save it.
 
     Example: phishtree train fruit.csv -o fruit.json --algorithm c45
     """
+    from phishtree.cluster.connection import on_cluster
     from phishtree.learn.settings import Settings
     from phishtree.table.files.options import ReadOptions
     from phishtree.tree.file import model_to_bytes
@@ -76,7 +79,7 @@ def train(
         raise InputError("the report takes standard output, so the model needs a file: -o MODEL")
     require_apart(out, file)
     chosen = Settings(**settings)
-    with replacing(out) if out else nullcontext() as saved:  # A bad place shows before the long part.
+    with replacing(out) if out else nullcontext() as saved, on_cluster(cluster):  # Faults show before the long part.
         training = train_and_score(prepare(file, Roles(**roles), ReadOptions(**reading)), chosen, folds)
         if saved:
             saved.write(model_to_bytes(training.model))

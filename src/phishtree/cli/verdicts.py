@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Any
 
 from phishtree.phishing.urls.results import BASE_RATE, Result
 from phishtree.runtime.output import printable, replacing
@@ -18,7 +17,7 @@ MAX_SHOWN = 300
 
 def show_results(results: Iterable[Result], as_json: bool = False, out: str | None = None) -> None:
     if as_json:
-        write_json((result.to_dict() for result in results), out)
+        write_json_lines((json.dumps(result.to_dict()) for result in results), out)
         return
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for result in results:
@@ -26,12 +25,12 @@ def show_results(results: Iterable[Result], as_json: bool = False, out: str | No
     print(ASSUMPTION)
 
 
-def write_json(records: Iterable[dict[str, Any]], out: str | None) -> None:
-    """One record a line, in ASCII, so that no control character is written raw."""
+def write_json_lines(records: Iterable[str], out: str | None) -> None:
+    """A list of one record a line. `json.dumps` gives them in ASCII, so that no control character is written raw."""
     with nullcontext(sys.stdout.buffer) if out is None or out == "-" else replacing(out) as stream:
         stream.write(b"[")
         for number, record in enumerate(records):
-            stream.write((b",\n" if number else b"\n") + json.dumps(record).encode())
+            stream.write((b",\n" if number else b"\n") + record.encode())
         stream.write(b"\n]\n")
 
 

@@ -1,6 +1,5 @@
 """Cross-validation: score every row with a model that never saw it."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +10,7 @@ from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
+from phishtree.runtime.workers import current_workers
 from phishtree.table.typed import Table, Target
 
 # Beyond this many cells, folds take turns rather than each holding its own copy of the table.
@@ -43,28 +43,25 @@ def score_fold(
     return model.predict_proba(table.take(held), settings.n_jobs), model.n_nodes
 
 
-def cross_predict(
-    table: Table,
-    target: Target,
-    settings: Settings,
-    folds: np.ndarray,
-    run: Callable[..., Iterable] | None = None,
-) -> tuple[np.ndarray, list[int]]:
-    """Rows by outputs, of class probabilities or the predicted number, and each fold's node count.
+def cross_predict(table: Table, target: Target, settings: Settings, folds: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Rows by outputs, of class probabilities or the predicted number, and each fold's node count."""
+    numbers, threads, workers = np.unique(folds).tolist(), thread_count(settings.n_jobs), current_workers()
+    side_by_side = table.values.size <= SIDE_BY_SIDE_CELLS
+    if workers:
+        settings = replace(settings, n_jobs=max(1, workers.threads() // len(numbers)))
+    elif side_by_side:
+        settings = replace(settings, n_jobs=1)
+    work = partial(score_fold, table, target, settings, folds)
 
-    `run(function, folds)` may take the place of this machine's threads.
-    """
-    numbers, threads = np.unique(folds).tolist(), thread_count(settings.n_jobs)
-    side_by_side = run is None and table.values.size <= SIDE_BY_SIDE_CELLS
-    work = partial(score_fold, table, target, replace(settings, n_jobs=1) if side_by_side else settings, folds)
-
-    def counted(fold: int) -> tuple[np.ndarray, int]:
-        result = work(fold)
+    def counted(result: tuple[np.ndarray, int]) -> tuple[np.ndarray, int]:
         progress.advance()
         return result
 
     with Progress("Cross-validating", len(numbers)) as progress:
-        results = list(run(work, numbers)) if run else parallel_map(counted, numbers, threads if side_by_side else 1)
+        if workers:
+            results = list(map(counted, workers.map(work, numbers)))
+        else:
+            results = parallel_map(lambda fold: counted(work(fold)), numbers, threads if side_by_side else 1)
     scores = np.empty((len(table), results[0][0].shape[1]))
     for fold, (part, _) in zip(numbers, results, strict=True):
         scores[folds == fold] = part

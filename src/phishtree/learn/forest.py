@@ -1,22 +1,49 @@
 """A random forest: unpruned trees on bootstrap samples, each test drawn from a few columns."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 
 from phishtree.learn.lesson import Lesson
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map
+from phishtree.runtime.workers import current_workers
 from phishtree.tree.arrays import Tree
 
 
 def grow_forest(lesson: Lesson) -> list[Tree]:
-    settings, n_rows, n_trees = lesson.settings, len(lesson.target), lesson.settings.n_estimators or 1
+    """A tree's number settles its seed, so the forest is the same wherever its trees grow."""
+    n_trees, workers = lesson.settings.n_estimators or 1, current_workers()
 
-    def grow_tree(number: int) -> Tree:
-        random = np.random.default_rng([settings.random_state, number])
-        draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows) if settings.bootstrap else None
-        tree = lesson.grow(draws, seed=int(random.integers(2**62)), threads=1)
+    def counted(number: int) -> Tree:
+        tree = _grow_tree(lesson, number)
         progress.advance()
         return tree
 
     with Progress("Growing a forest", n_trees) as progress:
-        return parallel_map(grow_tree, range(n_trees), lesson.threads)
+        if workers is None:
+            return parallel_map(counted, range(n_trees), lesson.threads)
+        # An encoded table holds addresses in this process's memory, so each batch encodes its own.
+        settings = replace(lesson.settings, n_jobs=1)
+        prepare = partial(Lesson.prepare, lesson.encoded.table, lesson.target, lesson.weights, settings)
+        n_batches, trees = min(n_trees, workers.threads()), []
+        batches = [range(*ends) for ends in pairwise(n_trees * at // n_batches for at in range(n_batches + 1))]
+        for batch in workers.map(partial(_grow_batch, prepare), batches):
+            trees += batch
+            progress.advance(len(batch))
+        return trees
+
+
+def _grow_batch(prepare: Callable[[], Lesson], numbers: range) -> list[Tree]:
+    lesson = prepare()
+    return [_grow_tree(lesson, number) for number in numbers]
+
+
+def _grow_tree(lesson: Lesson, number: int) -> Tree:
+    settings, n_rows = lesson.settings, len(lesson.target)
+    random = np.random.default_rng([settings.random_state, number])
+    draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows) if settings.bootstrap else None
+    return lesson.grow(draws, seed=int(random.integers(2**62)), threads=1)

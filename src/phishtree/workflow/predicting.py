@@ -23,12 +23,13 @@ from phishtree.table.files.writing import Vetted
 from phishtree.table.matching import GAP_MARKS, find_categories, find_names, match_cells, name_key, quoted
 from phishtree.table.typed import Category, Column, Table
 from phishtree.tree.model import Model
+from phishtree.workflow.joining import Placing, join_columns
 from phishtree.workflow.preparing import require_finite
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A model tied to the columns of one file. It pickles, so a batch can be answered in another process.
+    """A model tied to the columns of one file.
 
     `unseen` counts, by column, the cells so far whose category the model does not have.
     """
@@ -39,20 +40,22 @@ class Predictor:
     unseen: Counter[str] = field(default_factory=Counter)
 
     def batches(self) -> Iterator[Batch]:
-        """A row of bare separators is a row of gaps if the file holds the model's columns alone."""
-        only_features = len(self.positions) == len(self.file.names)
         with Progress(f"Reading {self.file.name}, rows") as job:
-            for batch in self.file.batches() if only_features else self.file.filled_batches():
+            for batch in map(self.rows_to_answer, self.file.batches()):
                 if len(batch.lines):
                     yield batch
                     job.advance(len(batch.lines))
+
+    def rows_to_answer(self, batch: Batch) -> Batch:
+        """A row of bare separators is a row of gaps if the file holds the model's columns alone."""
+        return batch if self.file.typed or len(self.positions) == len(self.file.names) else batch.without_empty_rows()
 
     def table(self, batch: Batch) -> Table:
         """The batch as the model's columns, whose types decide how each cell is read."""
         return self._read(batch)[0]
 
-    def answered(self, batch: Batch, every_class: bool = False) -> Vetted:
-        """The batch's own columns, then `prediction`, and for a classifier its `probability`."""
+    def answered(self, batch: Batch, every_class: bool = False, placing: Placing | None = None) -> Vetted:
+        """The batch's columns, where `placing` puts them; then `prediction`, and for a classifier its `probability`."""
         (table, bare), labels = self._read(batch), self.model.labels
         if not labels:
             answers = {"prediction": pl.Series(self.model.predict(table))}
@@ -65,8 +68,10 @@ class Predictor:
             }
             if every_class:
                 answers |= {f"probability_{label}": pl.Series(shares[:, at]) for at, label in enumerate(labels)}
-        names = [*self.file.names, *_new_names(list(answers), self.file.names)]
-        return Vetted(with_names([*batch.frame, *answers.values()], names), bare)
+        placing = placing or join_columns([self.file.names])[0]
+        names = [*placing.names, *_new_names(list(answers), placing.names)]
+        frame = with_names([*placing.widened(batch.frame), *answers.values()], names)
+        return Vetted(frame, {placing.places[at] for at in bare})
 
     def notes(self) -> list[str]:
         return self.file.notes + [

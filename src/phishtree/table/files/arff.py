@@ -1,7 +1,8 @@
 """Weka's ARFF format, dense or sparse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,16 +49,14 @@ def is_arff(head: str) -> bool:
 
 
 def open_arff(source: TextFile) -> TableFile:
-    def batches() -> Iterator[Batch]:
+    def unsplit() -> Iterator[Callable[[], Batch]]:
         with source.reading(skip=data_line) as text:
             first = data_line + 1
             for block in source.blocks(text):
-                batch = _split_block(block, first, attributes, file)
-                columns = zip(batch.frame, attributes, strict=True)
-                yield Batch(pl.DataFrame([_typed(*pair, batch.lines, file) for pair in columns]), batch.lines)
+                yield partial(_read_block, block, first, attributes, file.described())
                 first += block.count("\n")
 
-    file = TableFile(source.name, "ARFF", [], batches, typed=True)
+    file = TableFile(source.name, "ARFF", [], lambda: (read() for read in unsplit()), typed=True, unsplit=unsplit)
     attributes, data_line = _read_header(source, file)
     file.names = require_distinct([attribute.name for attribute in attributes], file.name)
     return file
@@ -112,6 +111,11 @@ def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+
+
+def _read_block(block: str, first: int, attributes: list[Attribute], file: TableFile) -> Batch:
+    texts, lines = _split_block(block, first, attributes, file)
+    return Batch(pl.DataFrame([_typed(*pair, lines, file) for pair in zip(texts, attributes, strict=True)]), lines)
 
 
 def _split_block(block: str, first: int, attributes: list[Attribute], file: TableFile) -> Batch:

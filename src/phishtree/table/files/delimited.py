@@ -6,16 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.files.layout import SAMPLE_ROWS, find_layout
+from phishtree.table.files.layout import SAMPLE_ROWS, Layout, find_layout
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile, text_frame
+from phishtree.table.files.rows import Batch, Chunk, TableFile, text_frame
 from phishtree.table.files.spelling import Spelling
-from phishtree.table.files.text import MAX_LINE, TextFile, regular_rows
+from phishtree.table.files.text import MAX_LINE, TextFile, ends_with_a_row, regular_rows
 
 ONE_COLUMN = "\x1f"
 # In order of preference: a comma in a file of semicolons is likelier than the reverse.
@@ -40,33 +41,52 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
         with source.reading(skip) as text:
             first = skip + 1
             for block in source.blocks(text):
-                expected = {layout.positions[at]: dtype for at, dtype in file.expected.items()}
-                if (frame := regular_rows(block, separator, width, expected)) is not None:
-                    batch = Batch(frame, np.arange(first, first + len(frame)))
-                    first += block.count("\n") if block.endswith("\n\n") else len(frame)
+                batch, first = splitter.split(block, source.lines(text), first)
+                yield batch
+
+    def unsplit() -> Iterator[Chunk]:
+        with source.reading(skip) as text:
+            first = skip + 1
+            for block in source.blocks(text):
+                if not options.lenient and ends_with_a_row(block, separator):
+                    yield partial(splitter.split_alone, block, first)
+                    first += block.count("\n")
                 else:
                     batch, first = splitter.split(block, source.lines(text), first)
-                yield layout.crop(batch, file)
+                    yield batch
 
     # Where commas part the cells, a comma inside a number is unlikely to be its decimal mark.
     spelling = Spelling("." if separator == "," else None)
-    file = TableFile(source.name, _SEPARATORS.get(separator, "CSV"), [], batches, spelling=spelling)
-    splitter = _Splitter(file, separator, width, layout.positions[-1] + 1, options.lenient)
+    file = TableFile(source.name, _SEPARATORS.get(separator, "CSV"), [], batches, spelling=spelling, unsplit=unsplit)
+    splitter = _Splitter(file.described(), separator, width, layout, options.lenient)
     return layout.describe(file, sample, options)
 
 
 @dataclass
 class _Splitter:
-    """Splits a block with blank lines, line breaks in cells, stray quotes or rows of the wrong length."""
+    """Splits blocks of text into rows. It pickles."""
 
     file: TableFile
     separator: str
     width: int
-    needed: int
+    layout: Layout
     lenient: bool
 
     def split(self, block: str, further: Iterator[str], first: int) -> tuple[Batch, int]:
         """The rows, and the next line's number. A cell that outruns the block takes `further` lines."""
+        expected = {self.layout.positions[at]: dtype for at, dtype in self.file.expected.items()}
+        if (frame := regular_rows(block, self.separator, self.width, expected)) is not None:
+            batch = Batch(frame, np.arange(first, first + len(frame)))
+            first += block.count("\n") if block.endswith("\n\n") else len(frame)
+        else:
+            batch, first = self._split_irregular(block, further, first)
+        return self.layout.crop(batch, self.file), first
+
+    def split_alone(self, block: str, first: int) -> Batch:
+        return self.split(block, iter(()), first)[0]
+
+    def _split_irregular(self, block: str, further: Iterator[str], first: int) -> tuple[Batch, int]:
+        """For blank lines, line breaks in cells, stray quotes or rows of the wrong length."""
         lines = io.StringIO(block).readlines()
         rows, numbers, start, end = [], [], 0, 0
 
@@ -96,12 +116,13 @@ class _Splitter:
         return Batch(frame, np.array(numbers, np.int64)), first + start
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
-        short = len(row) < self.needed and any(map(str.strip, row))
+        needed = self.layout.positions[-1] + 1
+        short = len(row) < needed and any(map(str.strip, row))
         long = any(map(str.strip, row[self.width :]))
         if (short or long) and not self.lenient:
             raise self.file.error(
                 line,
-                f"{len(row)} cell{'s' * (len(row) > 1)}, but the table has {self.needed} columns "
+                f"{len(row)} cell{'s' * (len(row) > 1)}, but the table has {needed} columns "
                 "(if it was misread, see --separator and --skip)",
             )
         if long:

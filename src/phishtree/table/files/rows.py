@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,10 @@ class Batch(NamedTuple):
         return self.where(~empty)
 
 
+# Rows, or a call that splits their text into rows and can be sent to another process.
+Chunk = Batch | Callable[[], Batch]
+
+
 @dataclass
 class TableFile:
     """An open file. `batches()` starts again from the first row each time it is called.
@@ -48,6 +52,7 @@ class TableFile:
     Without a header the file is not `named`, and its columns are x0, x1...
     A reader that has no use for a column's text may put a number type for its position in `expected`.
     Later batches then give that type wherever every cell is a bare number or a gap, which is much quicker.
+    `unsplit()`, where a format has it, gives the same batches but leaves as much of the work as it can for later.
     """
 
     name: str
@@ -60,10 +65,14 @@ class TableFile:
     spelling: Spelling = field(default_factory=Spelling)
     notes: list[str] = field(default_factory=list)
     expected: dict[int, pl.DataType] = field(default_factory=dict)
+    unsplit: Callable[[], Iterator[Chunk]] | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Another process gets the description, to read batches by, but not the open file."""
-        return {name: value for name, value in vars(self).items() if name != "batches"}
+    def described(self) -> Self:
+        """The description alone, to read batches by. Unlike the open file, it can go to another process."""
+        return replace(self, batches=_closed, unsplit=None)
+
+    def chunks(self) -> Iterator[Chunk]:
+        return (self.unsplit or self.batches)()
 
     def filled_batches(self) -> Iterator[Batch]:
         """The batches that have rows, less any row of bare separators."""
@@ -72,6 +81,10 @@ class TableFile:
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {line}: {problem}")
+
+
+def _closed() -> Iterator[Batch]:
+    raise ValueError("a file's description has no rows")
 
 
 def is_blank(column: pl.Series) -> pl.Series:

@@ -77,9 +77,7 @@ def regular_rows(
     n_lines = np.count_nonzero(newlines) - 1
     if _QUOTE in data:
         quotes = chars == _QUOTE
-        at, borders = np.flatnonzero(quotes), [ord(separator), _NEWLINE, _QUOTE]
-        outsides = np.concatenate([chars[at[::2] - 1], chars[at[1::2] + 1]])
-        if len(at) % 2 or not np.isin(outsides, borders).all():
+        if not _are_orderly(quotes, chars, separator):
             return None
         separators &= ~np.logical_xor.accumulate(quotes)
     if np.count_nonzero(separators) != n_lines * (width - 1) or (width == 1 and b"\n\n" in data):
@@ -90,6 +88,21 @@ def regular_rows(
         frame = _parse(data, separator, width, {at: expected[at] for at in expected.keys() - coded})
     frame = _parse(data, separator, width, {}) if frame is None else frame
     return frame if frame is not None and len(frame) == n_lines else None
+
+
+def ends_with_a_row(block: str, separator: str) -> bool:
+    """Whether it is plain, without splitting the block, that no quoted cell runs on past it."""
+    if '"' not in block:
+        return True
+    chars = np.frombuffer(b"\n" + block.encode(), np.uint8)
+    return _are_orderly(chars == _QUOTE, chars, separator)
+
+
+def _are_orderly(quotes: np.ndarray, chars: np.ndarray, separator: str) -> bool:
+    """Whether the quotes come in pairs around whole cells."""
+    at, borders = np.flatnonzero(quotes), [ord(separator), _NEWLINE, _QUOTE]
+    outsides = np.concatenate([chars[at[::2] - 1], chars[at[1::2] + 1]])
+    return len(at) % 2 == 0 and bool(np.isin(outsides, borders).all())
 
 
 def _parse(data: bytes, separator: str, width: int, numbers: dict[int, pl.DataType]) -> pl.DataFrame | None:

@@ -5,11 +5,12 @@ import os
 import re
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from io import BytesIO
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -30,25 +31,62 @@ class Vetted(NamedTuple):
     numbers: Collection[int] = ()
 
 
-def write_batches(frames: Iterable[pl.DataFrame | Vetted], path: str | os.PathLike[str] | None = None) -> int:
-    """Write frames that share their columns, and give the number of rows.
+class Encoded(NamedTuple):
+    """Rows as the bytes that a file will hold, without their header."""
+
+    names: list[str]
+    n_rows: int
+    data: bytes
+
+
+class Destination:
+    """Where rows go. It pickles, so that other processes can `encode` what this one will `write`.
 
     None or "-" is CSV on standard output. A file is replaced whole or not at all, and its suffix picks
     the format: .tsv, .parquet, or else CSV, with .gz after it to compress.
     """
-    batches = (each if isinstance(each, Vetted) else Vetted(each) for each in frames)
-    if path is None or path == "-":
-        return _write_text(batches, sys.stdout.buffer, ",", sys.stdout.isatty())
-    name = Path(path).name.lower()
-    if name.endswith((".xlsx", ".xls", ".arff", ".json")):
-        raise InputError(f"cannot write {path}: use .csv, .tsv or .parquet")
-    with replacing(path) as file:
-        if name.endswith(".parquet"):
-            return _write_parquet((each.frame for each in batches), file)
-        packed = name.endswith(".gz")
-        with gzip.GzipFile("", "wb", 3, file, mtime=0) if packed else nullcontext(file) as stream:
-            separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-            return _write_text(batches, cast(IO[bytes], stream), separator)
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = None if path == "-" else path
+        name = Path(self.path or "").name.lower()
+        if name.endswith((".xlsx", ".xls", ".arff", ".json")):
+            raise InputError(f"cannot write {path}: use .csv, .tsv or .parquet")
+        self._parquet, self._packed = name.endswith(".parquet"), name.endswith(".gz")
+        self._separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        self._terminal = self.path is None and sys.stdout.isatty()
+
+    def encode(self, rows: pl.DataFrame | Vetted) -> Encoded:
+        frame, numbers = rows if isinstance(rows, Vetted) else Vetted(rows)
+        if not self._parquet:
+            return Encoded(frame.columns, len(frame), self._text(frame, numbers))
+        frame.write_parquet(data := BytesIO(), compression="lz4", statistics=False)
+        return Encoded(frame.columns, len(frame), data.getvalue())
+
+    def write(self, parts: Iterable[Encoded]) -> int:
+        """Write parts that share their column names, and give the number of rows."""
+        with nullcontext(sys.stdout.buffer) if self.path is None else replacing(self.path) as out:
+            if self._parquet:
+                return _write_parquet(parts, out)
+            n_rows = 0
+            for number, part in enumerate(parts):
+                if number == 0:
+                    out.write(self._text(pl.DataFrame([part.names], orient="row")))
+                out.write(part.data)
+                n_rows += part.n_rows
+            out.flush()
+            return n_rows
+
+    def _text(self, frame: pl.DataFrame, numbers: Collection[int] = ()) -> bytes:
+        data = csv_bytes(frame, False, self._separator, numbers)
+        if self._terminal:
+            data = re.sub("[^\n]+", lambda line: printable(line[0]), data.decode()).encode()
+        return gzip.compress(data, 3, mtime=0) if self._packed else data  # Gzip streams may be joined end to end.
+
+
+def write_batches(frames: Iterable[pl.DataFrame | Vetted], path: str | os.PathLike[str] | None = None) -> int:
+    """Write frames that share their columns to a `Destination`, and give the number of rows."""
+    destination = Destination(path)
+    return destination.write(map(destination.encode, frames))
 
 
 def csv_bytes(frame: pl.DataFrame, header: bool = True, separator: str = ",", numbers: Collection[int] = ()) -> bytes:
@@ -74,25 +112,31 @@ def _defused(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with(suspects & ~texts.str.contains(_HARMLESS), texts).alias(texts.name)
 
 
-def _write_text(batches: Iterable[Vetted], out: IO[bytes], separator: str, terminal: bool = False) -> int:
-    n_rows = 0
-    for number, (frame, numbers) in enumerate(batches):
-        data = csv_bytes(frame, number == 0, separator, numbers)
-        if terminal:
-            data = re.sub("[^\n]+", lambda line: printable(line[0]), data.decode()).encode()
-        out.write(data)
-        n_rows += len(frame)
-    out.flush()
-    return n_rows
-
-
-def _write_parquet(frames: Iterable[pl.DataFrame], out: IO[bytes]) -> int:
-    """Polars cannot add to a Parquet file, so the batches wait on disk and are joined in one stream."""
+def _write_parquet(parts: Iterable[Encoded], out: IO[bytes]) -> int:
+    """Polars cannot add to a Parquet file, so the parts wait on disk and are joined in one stream."""
     with tempfile.TemporaryDirectory() as folder:
-        parts, n_rows = [], 0
-        for number, frame in enumerate(frames):
-            parts.append(Path(folder, f"{number}.parquet"))
-            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
-            n_rows += len(frame)
-        pl.scan_parquet(parts, glob=False).sink_parquet(out)
+        paths, n_rows, types = [], 0, defaultdict(set)
+        for number, part in enumerate(parts):
+            paths.append(Path(folder, f"{number}.parquet"))
+            paths[-1].write_bytes(part.data)
+            n_rows += part.n_rows
+            for name, dtype in pl.read_parquet_schema(BytesIO(part.data)).items():
+                types[name].add(dtype)
+        if common := {name: _common_type(found) for name, found in types.items() if len(found) > 1}:
+            for path in paths:
+                columns = pl.read_parquet(path.read_bytes())
+                pl.DataFrame([_as_type(column, common.get(column.name)) for column in columns]).write_parquet(path)
+        pl.scan_parquet(paths, glob=False).sink_parquet(out)
     return n_rows
+
+
+def _common_type(types: set[pl.DataType]) -> pl.DataType:
+    """For a column whose parts come from different files: the widest of one kind of number, or else text."""
+    known = [dtype for dtype in types if dtype != pl.Null]
+    if len(known) == 1 or all(dtype.is_integer() for dtype in known) or all(dtype.is_float() for dtype in known):
+        return pl.concat([pl.DataFrame(schema={"x": dtype}) for dtype in known], how="vertical_relaxed").dtypes[0]
+    return pl.String()
+
+
+def _as_type(column: pl.Series, dtype: pl.DataType | None) -> pl.Series:
+    return as_text(column) if dtype == pl.String else column.cast(dtype or column.dtype)
