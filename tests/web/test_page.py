@@ -67,6 +67,7 @@ def tab_to(page, name):
 
 
 def test_pasted_links_show_their_domain_and_each_reasons_part(page):
+    expect(page.get_by_text("No links checked yet")).to_be_visible()
     paste(page, LURE, "", "https://github.com/login", "not a link")
     expect(page.locator(".badge")).to_have_text(["Phishing", "Low-risk", "Invalid"])
     card, result = page.locator(".verdict").first, check(LURE)

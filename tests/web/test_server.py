@@ -1,5 +1,6 @@
 """The server as a process: how it starts, shares itself between fits and checks, and stops."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -12,8 +13,10 @@ import psutil
 import pytest
 from serving import serving, wait_until
 
+from phishtree import check_many
 from phishtree.cli.app import run
 from phishtree.phishing.urls.file import detector_to_bytes, shipped_detector
+from phishtree.phishing.urls.signals import FEW_LINKS
 from phishtree.web.limits import MAX_FITS
 
 SMALL_TABLE = b"a,b\nx,y\nz,w\n"
@@ -92,3 +95,13 @@ def test_a_missing_extra_is_one_line(monkeypatch, capsys):
     monkeypatch.setattr("phishtree.cli.serve.find_spec", lambda name: None)
     assert run(["serve"]) == 2
     assert capsys.readouterr().err == "phishtree: serve needs the web extra: pip install 'phishtree[web]'\n"
+
+
+def test_at_the_first_start_ever_small_checks_do_not_wait_for_the_compiler(tmp_path):
+    urls = [f"site-{n}.example/login" for n in range(2 * FEW_LINKS)]
+    with serving(warm=False, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}) as server:
+        wait_until(lambda: workers(server))
+        workers(server)[0].suspend()  # So that compiling lasts as long as the test.
+        answers = [server.post("/api/check", json={"urls": [url]}).json()[0] for url in urls]
+        assert not server.get("/health").json()["warm"] and not list(tmp_path.rglob("*.nbi"))
+    assert answers == [result.to_dict() for result in check_many(urls)]

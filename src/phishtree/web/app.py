@@ -49,7 +49,7 @@ def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
 
     @app.get("/health", tags=["Server"], response_model=Health)
     async def health() -> Response:
-        return json_response(to_json({"status": "ok", "warm": checker.warm}))
+        return json_response(to_json({"status": "ok", "warm": checker.warm.is_set()}))
 
     add_checking(app, checker, readers)
     add_growing(app, fitters, readers)

@@ -1,17 +1,18 @@
 """Checks for many clients at once."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
+from phishtree.phishing.urls import signals
 from phishtree.phishing.urls.checking import check_many
 from phishtree.phishing.urls.detector import Detector
 from phishtree.phishing.urls.results import Result
-from phishtree.phishing.urls.signals import FEW_LINKS
 from phishtree.web.bodies import to_json
 from phishtree.web.limits import MAX_BATCHES, Slots
-from phishtree.web.workers import Worker
+from phishtree.web.workers import Answer, Worker
 
 # So few links take less time than handing them to a thread would.
 SMALL_REQUEST = 8
@@ -23,28 +24,31 @@ class Checker:
 
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
-        self.warm = False
+        self.warm = asyncio.Event()
+        self._interpreter = asyncio.Lock()
         self._gathered: list[tuple[list[str], asyncio.Future[bytes]]] = []
         self._slots = Slots(MAX_BATCHES, "batches of links")
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="check")
 
     async def warm_up(self) -> None:
-        """Another process fills the kernel cache; meanwhile this one interprets its first few links."""
-        worker = Worker()
+        """Another process fills the kernel cache, since compiling here would stall every check."""
+        worker = Worker(niceness=0)
         try:
             await worker.run(_load_kernels)
+            await self._on_thread(partial(_load_kernels, self.detector))
         finally:
             worker.stop()
-        await asyncio.get_running_loop().run_in_executor(self._threads, _load_kernels, self.detector)
-        self.warm = True
+            self.warm.set()
 
     async def check(self, urls: list[str]) -> bytes:
         """The results as JSON."""
+        if not self.warm.is_set() and len(urls) <= signals.FEW_LINKS:
+            async with self._interpreter:
+                signals._links_seen = 0  # Past its first few links, the detector would start to compile.
+                return await self._on_thread(partial(self._check_alone, urls))
         if len(urls) > SMALL_REQUEST:
-            return await self.aside(lambda: self._check_alone(urls))
+            return await self.aside(partial(self._check_alone, urls))
         loop = asyncio.get_running_loop()
-        if not self.warm:
-            return await loop.run_in_executor(self._threads, self._check_alone, urls)
         if not self._gathered:
             loop.call_soon(self._answer_gathered)  # After every request that is ready now has had its turn.
         answer = loop.create_future()
@@ -54,7 +58,11 @@ class Checker:
     async def aside(self, batch: Callable[[], bytes]) -> bytes:
         """Do a batch on a thread, so that other requests are served meanwhile."""
         with self._slots.one():
-            return await asyncio.get_running_loop().run_in_executor(self._threads, batch)
+            await self.warm.wait()
+            return await self._on_thread(batch)
+
+    def _on_thread(self, job: Callable[[], Answer]) -> Awaitable[Answer]:
+        return asyncio.get_running_loop().run_in_executor(self._threads, job)
 
     def _check_alone(self, urls: list[str]) -> bytes:
         return _as_json(check_many(urls, self.detector))
@@ -77,4 +85,4 @@ def _as_json(results: Iterable[Result]) -> bytes:
 
 
 def _load_kernels(detector: Detector | None = None) -> None:
-    check_many(["example.com"] * (FEW_LINKS + 1), detector)
+    check_many(["example.com"] * (signals.FEW_LINKS + 1), detector)

@@ -24,17 +24,17 @@ from phishtree.web.limits import MAX_JOB_SECONDS, Refusal, Slots
 
 Answer = TypeVar("Answer")
 
-NICENESS = 10
+NICENESS = 10  # Checks come first where cores are few.
 _ENDED = "the job ended unexpectedly, perhaps for lack of memory"
 
 
 class Worker:
     """One process, which does one job at a time and keeps its kernels loaded between jobs."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int = NICENESS) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_work, args=(far_end,), daemon=True)
+        self.process = context.Process(target=_work, args=(far_end, niceness), daemon=True)
         self.process.start()
         far_end.close()
 
@@ -98,11 +98,11 @@ class Workers:
         return answer
 
 
-def _work(pipe: Connection) -> None:
+def _work(pipe: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides.
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     if hasattr(os, "nice"):
-        os.nice(NICENESS)
+        os.nice(niceness)
     with suppress(EOFError, OSError):  # The server has gone.
         while True:
             pipe.send(_attempt(pipe.recv()))

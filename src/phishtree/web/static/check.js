@@ -4,7 +4,7 @@ import { VERDICTS, verdictCard } from "./verdict.js";
 import { READING, View, amount, call, counted, download, element, fill, percent, stem } from "./view.js";
 
 const PAGE = 100;
-const EXCUSE = "The first large check on a machine compiles its kernels. Later ones are quick.";
+const EXCUSE = "At its first start on a machine, the server compiles its kernels. Later checks are quick.";
 const EXAMPLES = [
   "hxxps://paypal.com.account-verify[.]example/signin/confirm.php",
   "https://github.com/login",
