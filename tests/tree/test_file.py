@@ -11,7 +11,7 @@ from random_trees import Spec, chain, leaf, model_of, probing_rows, random_model
 from phishtree import InputError
 from phishtree.table.frames import match_table
 from phishtree.table.typed import Column
-from phishtree.tree import file, routing
+from phishtree.tree import answering, file, routing
 from phishtree.tree.arrays import SPREAD
 from phishtree.tree.file import load_model, model_from_bytes, model_to_bytes, save_model
 
@@ -186,7 +186,7 @@ def test_any_damage_is_refused_or_harmless(algorithm):
             outcomes.add("refused")
             continue
         scores = np.zeros((5, len(model.baseline) or model.trees[0].value.shape[1]))
-        routing.add_values.plain(model.routes, probing_rows(model, 5).values, np.zeros(5, np.uint32), scores)
+        answering.add_values.plain(model.routes, routing.take_rows(probing_rows(model, 5), slice(5)), scores)
         assert np.isfinite(scores).all()
         outcomes.add("ran")
     assert outcomes == {"refused", "ran"}

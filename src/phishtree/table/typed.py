@@ -39,13 +39,6 @@ class Table:
     def take(self, rows: np.ndarray | slice) -> Self:
         return replace(self, values=self.values[rows])
 
-    def as_floats(self, rows: slice) -> np.ndarray:
-        """These rows as C-ordered float64, checked for infinity."""
-        values = np.ascontiguousarray(self.values[rows], np.float64)
-        if self.values.dtype.kind == "f" and np.isinf(values).any():
-            self.reject_infinity()
-        return values
-
     def reject_infinity(self) -> None:
         """Learning and prediction call this once their own pass over the values has met an infinity."""
         for row, column in np.argwhere(np.isinf(self.values))[:1]:

@@ -1,17 +1,17 @@
 """A fitted model of any kind, and what it answers for a table."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from phishtree.runtime.kernels import Kernel, frozen
+from phishtree.runtime.kernels import Kernel
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
-from phishtree.tree import routing
-from phishtree.tree.arrays import AS_MISSING, Tree
+from phishtree.tree import answering, routing
+from phishtree.tree.arrays import AS_MISSING, SPREAD, Tree
 
 Algorithm = Literal["id3", "c45", "cart", "forest", "boosted"]
 
@@ -43,7 +43,7 @@ class Model:
 
     def scores(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by outputs: class probabilities, a predicted number, or boosted log-odds."""
-        out = self._route(routing.add_values, table, np.zeros((len(table), self._n_outputs)), n_jobs)
+        out = self._route(answering.add_values, table, np.zeros((len(table), self._n_outputs)), n_jobs)
         if self.algorithm == "boosted":
             out += self.baseline
         elif self.algorithm == "forest":
@@ -55,18 +55,23 @@ class Model:
         return probabilities(scores)[:, : len(self.labels)] if self.algorithm == "boosted" else scores
 
     def predict(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
-        if self.classes is None:
-            return self.scores(table, n_jobs)[:, 0]
-        return self.classes[self.predict_proba(table, n_jobs).argmax(axis=1)]
+        if self.is_ensemble:
+            return self._answers(self.predict_proba(table, n_jobs))
+        rests = self._route(answering.find_rests, table, np.empty(len(table), np.int64), n_jobs)
+        answers, spreads = self._answers_by_node
+        out = answers.take(rests)
+        if spreads and len(mixed := self.routes.n_children.take(rests).nonzero()[0]):
+            out[mixed] = self._answers(self.scores(table.take(mixed), n_jobs))
+        return out
 
     def apply(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by trees: the leaf reached. A gap that is spread follows the heaviest branch."""
-        return self._route(routing.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs)
+        return self._route(answering.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs)
 
     def contributions(self, table: Table, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """An ensemble's starting scores, and rows by columns by outputs: together they add up to `scores`."""
         out = np.zeros((len(table), len(self.columns), self._n_outputs))
-        self._route(routing.add_contributions, table, out, n_jobs)
+        self._route(answering.add_contributions, table, out, n_jobs)
         starts = self.routes.value[self.routes.roots].reshape(-1, self._n_outputs)
         if self.algorithm == "boosted":
             return starts.sum(axis=0) + self.baseline, out
@@ -98,7 +103,15 @@ class Model:
         return routing.lay_routes(self.trees)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "routes"}
+        return {each.name: getattr(self, each.name) for each in fields(self)}  # Not what is cached.
+
+    def _answers(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, 0] if self.classes is None else self.classes[scores.argmax(axis=1)]
+
+    @cached_property
+    def _answers_by_node(self) -> tuple[np.ndarray, bool]:
+        """What each node of a single tree would answer as a leaf, and whether any spreads gaps."""
+        return self._answers(self.routes.value), bool((self.trees[0].missing_branch == SPREAD).any())
 
     @property
     def _n_outputs(self) -> int:
@@ -114,12 +127,9 @@ class Model:
         routes, n_rows = self.routes, len(table)
         few = n_rows * len(self.trees) <= FEW_WALKS and "numba" not in sys.modules
         run = kernel.plain if few else kernel.compiled
-        chunks = routing.float_chunks(table, len(self.trees))
-
-        def route_chunk(rows: slice) -> None:
-            run(routes, frozen(table.as_floats(rows)), np.empty(routing.BLOCK, np.uint32), out[rows])
-
-        parallel_map(route_chunk, chunks, thread_count(n_jobs) if len(chunks) > 1 else 1)
+        chunks = routing.chunks(table, len(self.trees))
+        threads = thread_count(n_jobs) if len(chunks) > 1 else 1
+        parallel_map(lambda chunk: run(routes, routing.take_rows(table, chunk), out[chunk]), chunks, threads)
         return out
 
 

@@ -40,7 +40,7 @@ def _narrow(coding: Coding, start: int, stop: int) -> None:
             for step in range(tile, min(tile + TILE, stop), WIDTH):
                 row = min(step, stop - WIDTH)
                 values = cells_below(coding.cells, row, column)
-                small = (floor(values) == values) & (values > GAP - ZERO) & (UNFIT - ZERO > values)  # noqa: SIM300
+                small = (floor(values) == values) & (values > GAP - ZERO) & (values < UNFIT - ZERO)
                 store(codes, row, where(small, values + ZERO, where(values == values, UNFIT, GAP)))
             if codes[tile] == UNFIT:
                 job.facts[column].counted = False

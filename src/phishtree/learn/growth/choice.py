@@ -54,8 +54,10 @@ def _highest_merit(g: Growth, visit: Record) -> int:
             merits[slot] = NO_TEST
         elif columns.n_categories[slot] > 0:
             merits[slot], to_beat = NO_TEST, best + (-tie if rivals and _room(g, visit, slot) > room else tie)
-            if not (skips and slot < columns.first_ordered and g.found.ceiling[slot] < to_beat):
+            if g.policy.gain_ratio or slot >= columns.first_ordered or g.found.ceiling[slot] >= to_beat:
                 search_categories(g, visit, slot)
+            else:
+                wanted -= g.found.ceiling[slot] > tie
         elif slot >= columns.first_ordered:
             search_ordered(g, visit, slot, best + (-tie if rivals else tie) if skips else NO_TEST)
         wanted -= merits[slot] > NO_TEST

@@ -184,8 +184,7 @@ def _make_scratch(encoded: Encoded, sample: Sample, policy: Policy) -> Scratch:
         branch_of_place=np.empty(n_rows, np.int32),
         moved=np.empty(n_rows, np.uint32),
         spare=np.empty(n_rows + 1, np.int64),
-        was_left=np.empty(STRETCH),
-        was_right=np.empty(STRETCH),
+        notes=np.empty((2, STRETCH)),
     )
 
 

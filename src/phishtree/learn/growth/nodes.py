@@ -1,13 +1,13 @@
 """The loop that grows a subtree, depth first, until it needs something from Python."""
 
-import numpy as np
 
-from phishtree.learn.draft import make_leaf
 from phishtree.learn.growth.branching import UNSEEN, assign_branches
 from phishtree.learn.growth.choice import NO_SLOT, choose
-from phishtree.learn.growth.histograms import take_in_hand, update_histogram
+from phishtree.learn.growth.counting import update_histogram
+from phishtree.learn.growth.histograms import take_in_hand
 from phishtree.learn.growth.partition import lay_out, move_entries, move_rows
-from phishtree.learn.growth.state import ROW_BITS, Growth, Record
+from phishtree.learn.growth.state import Growth, Record
+from phishtree.learn.growth.totals import start_node
 from phishtree.learn.machine.hashing import scramble
 from phishtree.learn.machine.spans import by_reference, copy
 from phishtree.runtime.kernels import helper, inlined, kernel
@@ -26,7 +26,7 @@ def grow(growth: Growth, planting: bool, hand_over_rows: int, row_budget: int) -
     g = by_reference(growth)
     status = g.status[0]
     if planting:
-        _total(g, g.visits[0])
+        start_node(g, g.visits[0])
     while status.n_visits > 0:
         visit = g.visits[status.n_visits - 1]
         if row_budget < 0:
@@ -72,7 +72,7 @@ def _split(g: Growth, visit: Record, slot: int, score: float) -> bool:
     parent = g.current[0]
     move_rows(g, parent, n_branches, largest, n_gaps)
     if _add_children(g, parent, node, largest, n_gaps):
-        move_entries(g, parent, n_branches, n_gaps)
+        move_entries(g, parent, n_branches, largest, n_gaps)
     return True
 
 
@@ -88,7 +88,7 @@ def _add_children(g: Growth, parent: Record, node: Record, largest: int, n_gaps:
         child.node, child.depth = node.first_child + branch, parent.depth + 1
         child.start, child.rows = parent.start + branches[branch].start, branches[branch].rows + n_gaps
         child.seed = scramble(parent.seed - 1 - branch)
-        _total(g, child)
+        start_node(g, child)
         if step == 0:
             subtracts = child.splittable and n_gaps == 0 and g.columns.panels.n_columns > 0
         child.uncounted, child.owes_sibling, child.may_move = not subtracts, subtracts and step > 0, step > 0
@@ -109,61 +109,3 @@ def _first_as_heavy(g: Growth, node: Record, heaviest: int) -> int:
     while children[branch].weight < children[heaviest].weight:
         branch += 1
     return branch
-
-
-@helper
-def _total(g: Growth, visit: Record) -> None:
-    """Start the visit's node as a leaf, with its weight and sums, and decide whether it may split."""
-    policy, sums = g.policy, g.draft.sums[visit.node]
-    mixed = _total_targets(g, visit, sums) if g.sample.n_classes == 0 else total_classes(g, visit, sums)
-    node = g.draft.nodes[visit.node]
-    make_leaf(node)
-    node.weight, node.start, node.rows = visit.weight, visit.start, visit.rows
-    visit.splittable = (
-        mixed
-        and visit.depth < policy.max_depth
-        and visit.rows >= max(policy.min_split_rows, 2 * policy.min_leaf_rows)
-        and visit.weight >= 2 * policy.min_leaf_weight
-    )
-    g.status[0].finished_weight += visit.weight * (not visit.splittable)
-
-
-@inlined
-def total_classes(g: Growth, visit: Record, sums: np.ndarray) -> bool:
-    items, weights, weighted = (
-        g.sample.items[visit.start :],
-        g.sample.weights[visit.start :],
-        g.sample.weighted,
-    )
-    if g.sample.n_classes == 2 and not weighted:
-        n_second = 0
-        for place in range(visit.rows):
-            n_second += items[place] >> ROW_BITS
-        sums[0], sums[1] = visit.rows - n_second, n_second
-    else:
-        for label in range(g.sample.n_classes):
-            sums[label] = 0.0
-        for place in range(visit.rows):
-            sums[items[place] >> ROW_BITS] += weights[place] if weighted else 1.0
-    weight, most = 0.0, 0.0
-    for label in range(g.sample.n_classes):
-        weight, most = weight + sums[label], max(most, sums[label])
-    visit.weight = visit.scale = weight
-    return weight - most > g.policy.min_minority
-
-
-@inlined
-def _total_targets(g: Growth, visit: Record, sums: np.ndarray) -> bool:
-    """Measuring from the first target keeps precision, and makes the mean of equal targets exact."""
-    targets, weights, weighted = (
-        g.sample.targets[visit.start :],
-        g.sample.weights[visit.start :],
-        g.sample.weighted,
-    )
-    origin, weight, total, squares = targets[0], 0.0, 0.0, 0.0
-    for place in range(visit.rows):
-        step, distance = weights[place] if weighted else 1.0, targets[place] - origin
-        weight, total, squares = weight + step, total + step * distance, squares + step * distance * distance
-    sums[0] = origin + total / weight
-    visit.weight, visit.scale = weight, max(squares - total * total / weight, 1e-16 * squares)
-    return squares > 0

@@ -115,7 +115,7 @@ def _sweep_deviations(g: Growth, visit: Record, slot: int, known: int, gaps_left
 def _sweep_classes(g: Growth, visit: Record, slot: int, known: int, gaps_left: int, to_beat: float) -> None:
     """Moving one row changes one class's term on each side, so a step costs the same for any number of classes."""
     entries, weights, policy = entries_of(g, visit, slot), g.sample.weights[visit.start :], g.policy
-    entropy, was_left, was_right = policy.entropy, g.scratch.was_left, g.scratch.was_right
+    entropy, was_left, was_right = policy.entropy, g.scratch.notes[0], g.scratch.notes[1]
     left, weight, terms_left, terms_right = _place_gaps(g, visit, slot, known, gaps_left)
     n_gaps, n_rows = gaps_left * (visit.rows - known), known if policy.spreads else visit.rows
     unsplit = purity(entropy, terms_right if policy.spreads else g.status[0].terms, weight)
@@ -145,7 +145,7 @@ def _sweep_classes(g: Growth, visit: Record, slot: int, known: int, gaps_left: i
 def _move_classes_left(g: Growth, visit: Record, entries: np.ndarray, count: int) -> None:
     """Note how much of each row's own class lay on either side before it moved. This part cannot be vectorised."""
     items, weights, weighted = g.sample.items[visit.start :], g.sample.weights[visit.start :], g.sample.weighted
-    lefts, both, was_left, was_right = g.scratch.left, g.scratch.right, g.scratch.was_left, g.scratch.was_right
+    lefts, both, was_left, was_right = g.scratch.left, g.scratch.right, g.scratch.notes[0], g.scratch.notes[1]
     for at in range(count):
         place = entries[at] >> 1
         label = items[place] >> ROW_BITS

@@ -7,6 +7,7 @@ in use, and has room to widen when it copies its gaps into every child.
 import numpy as np
 
 from phishtree.learn.growth.state import Growth, Record
+from phishtree.learn.machine.lanes import WIDTH, append_some, bits_of, odd
 from phishtree.learn.machine.spans import copy, viewed_like
 from phishtree.learn.machine.words import N_WORDS, append_words, load_words, look_up_words, low_bits, with_low_bits
 from phishtree.runtime.kernels import helper, inlined
@@ -44,14 +45,14 @@ def lay_out(g: Growth, visit: Record, n_branches: int, spreading: bool) -> tuple
 
 @helper
 def move_rows(g: Growth, visit: Record, n_branches: int, largest: int, n_gaps: int) -> None:
-    """Move items, targets and weights, and note in `scratch.moved` each row's place within its child."""
+    """Move items, targets and weights."""
     sample, start = g.sample, visit.start
     if n_branches == 2 and n_gaps == 0:
-        _halve_items(g, visit, largest)
+        _halve(g, sample.items[start:], visit.rows, largest)
         if sample.n_classes == 0:
-            _halve(g, sample.targets[start:], visit.rows)
+            _halve(g, sample.targets[start:], visit.rows, largest)
         if sample.weighted:
-            _halve(g, sample.weights[start:], visit.rows)
+            _halve(g, sample.weights[start:], visit.rows, largest)
         return
     _number_places(g, visit, n_branches)
     _scatter(g, sample.items[start:], visit.rows, n_branches)
@@ -64,8 +65,10 @@ def move_rows(g: Growth, visit: Record, n_branches: int, largest: int, n_gaps: i
 
 
 @helper
-def move_entries(g: Growth, visit: Record, n_branches: int, n_gaps: int) -> None:
-    """An entry is fresh in its child if the value has changed since the child's last entry."""
+def move_entries(g: Growth, visit: Record, n_branches: int, largest: int, n_gaps: int) -> None:
+    """Renumber entries by `scratch.moved`. One is fresh if the value has changed since its child's last."""
+    if n_branches == 2 and n_gaps == 0 and len(g.sample.entries) > 0:
+        _number_halves(g, visit.rows, largest)
     for ordered in range(len(g.sample.entries)):
         entries = g.sample.entries[ordered][visit.start :]
         if n_branches == 2 and n_gaps == 0:
@@ -74,29 +77,28 @@ def move_entries(g: Growth, visit: Record, n_branches: int, n_gaps: int) -> None
             _scatter_entries(g, entries, visit.rows, n_branches)
 
 
-# Two branches and no gaps to spread: the larger side closes up in place and the smaller, side 1, waits in `spare`.
-# Every row is written to both and only one cursor moves, so there is no branch to mispredict.
+# Two branches and no gaps to spread: the larger side closes up in place and the smaller waits in `spare`.
 
 
 @inlined
-def _halve_items(g: Growth, visit: Record, largest: int) -> None:
-    items, spare, moved, n_small = g.sample.items[visit.start :], g.scratch.spare, g.scratch.moved, 0
-    branch_of_place, rows = g.scratch.branch_of_place, visit.rows
+def _number_halves(g: Growth, rows: int, largest: int) -> None:
+    """Here the last bit of `moved` is 1 for the smaller side."""
+    branch_of_place, moved, n_small = g.scratch.branch_of_place, g.scratch.moved, 0
     for place in range(rows):
         side = branch_of_place[place] ^ largest
-        items[place - n_small] = spare[n_small] = items[place]
         moved[place] = (n_small if side else place - n_small) << 1 | side
         n_small += side
-    copy(items[rows - n_small :], spare, n_small)
 
 
-@inlined
-def _halve(g: Growth, values: np.ndarray, rows: int) -> None:
-    spare, moved, n_small = viewed_like(g.scratch.spare, values), g.scratch.moved, 0
-    for place in range(rows):
-        values[place - n_small] = spare[n_small] = values[place]
-        n_small += moved[place] & 1
-    copy(values[rows - n_small :], spare, n_small)
+@helper
+def _halve(g: Growth, values: np.ndarray, rows: int, largest: int) -> None:
+    spare, branch_of_place, n_large, n_small = viewed_like(g.scratch.spare, values), g.scratch.branch_of_place, 0, 0
+    for at in range(0, rows, WIDTH):
+        among = (1 << min(rows - at, WIDTH)) - 1
+        small = bits_of(odd(branch_of_place, at, among)) ^ (among * largest)
+        n_small = append_some(spare, n_small, values, at, among, small)
+        n_large = append_some(values, n_large, values, at, among, among - small)
+    copy(values[n_large:], spare, n_small)
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.encoding.encoder import Encoded
-from phishtree.learn.growth.histograms import BYTE_LIMIT
+from phishtree.learn.growth.counting import BYTE_LIMIT
 from phishtree.learn.growth.partition import carry_freshness
 from phishtree.learn.growth.state import ROW_BITS, Policy, Sample
 from phishtree.learn.machine.spans import by_reference

@@ -135,8 +135,7 @@ class Scratch(NamedTuple):
     branch_of_place: np.ndarray
     moved: np.ndarray
     spare: np.ndarray
-    was_left: np.ndarray  # This and the next are by place in a STRETCH.
-    was_right: np.ndarray
+    notes: np.ndarray  # Two rows, by place in a STRETCH.
 
 
 class Growth(NamedTuple):

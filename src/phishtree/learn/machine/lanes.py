@@ -65,6 +65,17 @@ def masked_gather(builder: Any, span: Any, indices: Any, chosen: Any) -> Any:
     return _masked_read(builder, "gather", f"v{count}p0", pointers, ir.VectorType(base.type.pointee, count), chosen)
 
 
+def append_packed(builder: Any, span: Any, index: Any, values: Any, chosen: Any) -> Any:
+    """Packing in a register and then storing is far quicker on AMD than the one instruction that does both."""
+    kind, count, one = values.type, builder.ctpop(chosen), cgutils.intp_t(1)
+    name, mask = f"v{kind.count}{kind.element.intrinsic_name}", lanes_in(builder, chosen, kind.count)
+    packed = call(builder, f"llvm.experimental.vector.compress.{name}", kind, values, mask, kind(None))
+    written = lanes_in(builder, builder.sub(builder.shl(one, count), one), kind.count)
+    target = vector_at(builder, span, index, kind.count)
+    call(builder, f"llvm.masked.store.{name}.p0", ir.VoidType(), packed, target, cgutils.int32_t(1), written)
+    return builder.add(index, count)
+
+
 def _masked_read(builder: Any, how: str, source_name: str, source: Any, kind: Any, chosen: Any) -> Any:
     name = f"llvm.masked.{how}.v{kind.count}{kind.element.intrinsic_name}.{source_name}"
     return call(builder, name, kind, source, cgutils.int32_t(1), lanes_in(builder, chosen, kind.count), kind(None))
@@ -103,6 +114,8 @@ _define([operator.and_, operator.iand], truths, ir.IRBuilder.and_)
 _define([operator.or_], truths, ir.IRBuilder.or_)
 _define([operator.gt], truths, _comparison(">"))
 _define([operator.ge], truths, _comparison(">="))
+_define([operator.lt], truths, _comparison("<"))
+_define([operator.le], truths, _comparison("<="))
 _define([operator.eq], truths, _comparison("=="))
 
 
@@ -141,6 +154,27 @@ def store(typing: Any, span: Any, index: Any, values: Any) -> Any:
         builder.store(items, pointer, align=1)
 
     return types.void(span, types.intp, lanes), emit
+
+
+@intrinsic
+def load_some(typing: Any, span: Any, index: Any, chosen: Any) -> Any:
+    """As `load`, in the lanes whose bits are set in `chosen`. The others read as 0 and touch no memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        items = masked_load(builder, *args, WIDTH)
+        return items if items.type == DOUBLES else builder.sitofp(items, DOUBLES)
+
+    return lanes(span, types.intp, types.intp), emit
+
+
+@intrinsic
+def append_some(typing: Any, target: Any, at: Any, source: Any, index: Any, among: Any, chosen: Any) -> Any:
+    """Copy the `chosen` of the items `among` eight to `target[at:]`, side by side; give the place after them."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return append_packed(builder, args[0], args[1], masked_load(builder, *args[2:5], WIDTH), args[5])
+
+    return types.intp(target, types.intp, source, types.intp, types.intp, types.intp), emit
 
 
 @intrinsic

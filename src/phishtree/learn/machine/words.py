@@ -7,8 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from phishtree.learn.machine.lanes import lanes_in, masked_gather, masked_load, vector_at
-from phishtree.learn.machine.spans import call
+from phishtree.learn.machine.lanes import append_packed, lanes_in, masked_gather, masked_load
 
 N_WORDS = 16
 _WORDS = ir.VectorType(cgutils.int32_t, N_WORDS)
@@ -71,13 +70,6 @@ def append_words(typing: Any, span: Any, index: Any, values: Any, chosen: Any) -
     """Write the chosen lanes side by side from `index`, and give the index that follows them."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        span, index, values, chosen = args
-        mask, count, one = lanes_in(builder, chosen, N_WORDS), builder.ctpop(chosen), cgutils.intp_t(1)
-        # Packing in a register and then storing is far quicker on AMD than the instruction that does both.
-        packed = call(builder, "llvm.experimental.vector.compress.v16i32", _WORDS, values, mask, _WORDS(None))
-        written = lanes_in(builder, builder.sub(builder.shl(one, count), one), N_WORDS)
-        target = vector_at(builder, span, index, N_WORDS)
-        call(builder, "llvm.masked.store.v16i32.p0", ir.VoidType(), packed, target, cgutils.int32_t(4), written)
-        return builder.add(index, count)
+        return append_packed(builder, *args)
 
     return types.intp(span, types.intp, words, types.intp), emit

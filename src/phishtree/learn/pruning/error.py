@@ -12,9 +12,10 @@ import numpy as np
 from phishtree.learn.draft import Draft, lengthened, make_leaf
 from phishtree.learn.encoding.encoder import Encoded
 from phishtree.learn.growth.grower import Grower
-from phishtree.learn.growth.nodes import DONE, FULL, PAUSED, total_classes
+from phishtree.learn.growth.nodes import DONE, FULL, PAUSED
 from phishtree.learn.growth.sample import copy_stretch
 from phishtree.learn.growth.state import Growth, Policy, Record, Sample
+from phishtree.learn.growth.totals import total_classes
 from phishtree.learn.machine.sorting import ranked, sort
 from phishtree.learn.machine.spans import by_reference, copy
 from phishtree.learn.pruning.error_estimate import expected_errors

@@ -8,16 +8,7 @@ from phishtree.learn.pruning.trimming import sum_of_children, trim
 from phishtree.runtime.kernels import frozen, kernel
 from phishtree.table.typed import Table, Target
 from phishtree.tree.arrays import Tree
-from phishtree.tree.routing import (
-    BLOCK,
-    NO_LEAF,
-    Routes,
-    first_leaf,
-    float_chunks,
-    lay_routes,
-    next_leaf,
-    walk,
-)
+from phishtree.tree.routing import NO_LEAF, Routes, Rows, chunks, first_leaf, lay_routes, next_leaf, take_rows, walk
 
 # Shares of spread rows do not add up exactly, and rounding must not count as an improvement.
 ROUNDING = 1e-9
@@ -75,32 +66,22 @@ def _keep_improvements(first_child: np.ndarray, n_children: np.ndarray, losses: 
 def _arrivals(tree: Tree, table: Table, offsets: np.ndarray, amounts: np.ndarray, width: int) -> np.ndarray:
     """Add each row's `amounts`, from its offset on, to every node that it passes through."""
     routes, totals, amounts = lay_routes([tree]), np.zeros((len(tree), width)), np.ascontiguousarray(amounts)
-    for rows in float_chunks(table, 1):
-        values = frozen(table.as_floats(rows))
-        _add_to_leaves(routes, values, np.empty(BLOCK, np.uint32), offsets[rows], frozen(amounts[rows]), totals)
+    for chunk in chunks(table, 1):
+        _add_to_leaves(routes, take_rows(table, chunk), offsets[chunk], frozen(amounts[chunk]), totals)
     _add_to_ancestors(routes.parent, totals)
     return totals
 
 
 @kernel
-def _add_to_leaves(
-    routes: Routes,
-    values: np.ndarray,
-    nodes: np.ndarray,
-    offsets: np.ndarray,
-    amounts: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    for start in range(0, len(values), BLOCK):
-        block = values[start : start + BLOCK]
-        walk(routes, 0, block, nodes)
-        for row in range(len(block)):
-            top = np.int64(nodes[row])
-            leaf, share = first_leaf(routes, top, 1.0, block, row)
-            while leaf != NO_LEAF:
-                for at in range(amounts.shape[1]):
-                    totals[leaf, offsets[start + row] + at] += share * amounts[start + row, at]
-                leaf, share = next_leaf(routes, top, leaf, share, block, row)
+def _add_to_leaves(routes: Routes, rows: Rows, offsets: np.ndarray, amounts: np.ndarray, totals: np.ndarray) -> None:
+    walk(routes, routes.roots[0], rows)
+    for row in range(rows.n_rows):
+        top = np.int64(rows.nodes[row])
+        leaf, share = first_leaf(routes, top, 1.0, rows, row)
+        while leaf != NO_LEAF:
+            for at in range(amounts.shape[1]):
+                totals[leaf, offsets[row] + at] += share * amounts[row, at]
+            leaf, share = next_leaf(routes, top, leaf, share, rows, row)
 
 
 @kernel
