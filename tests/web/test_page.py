@@ -176,3 +176,18 @@ def test_the_api_docs_call_the_api_under_the_strict_policy(page):
     page.locator('[data-path="/api/check"]').click()
     press(page, "Execute")
     assert '"verdict"' in page.locator(".live-responses-table").text_content()
+
+
+@pytest.mark.parametrize(
+    ("table", "shown"),
+    [
+        ("size,price\n" + "".join(f"{n % 7},{n % 7 + n / 100}\n" for n in range(40)), ["R²", "RMSE", "MAE", "Nodes"]),
+        ("a,b\nx,y\n", ["Nodes"]),
+    ],
+    ids=["a quantity", "one row"],
+)
+def test_the_scores_suit_the_table(page, table, shown):
+    open_grow(page)
+    drop(page, "table.csv", table)
+    grow(page)
+    expect(page.locator(".scores dt")).to_have_text(shown)
