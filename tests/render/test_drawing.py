@@ -99,3 +99,17 @@ def test_a_missing_font_is_named_in_place_of_a_picture_of_boxes(tmp_path):
 def test_notebooks_get_the_explorer_over_a_picture():
     assert all(part in notebook_html(stump()) for part in ("<svg", "phishtreeExplorer"))
     assert "<script" not in notebook_html(balanced(15))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Domain_registeration_", "length"],
+        ["hours-worked-in-an-", "average-week"],
+        ["the column that is", "called left_right"],
+        ["a" * 24, "aaa_b"],
+    ],
+)
+def test_a_long_name_breaks_at_its_joints(lines):
+    name = (" " if " " in lines[0] else "").join(lines)
+    assert texts(to_svg(stump(name)), "node")[0][1:3] == lines

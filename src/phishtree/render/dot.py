@@ -1,6 +1,7 @@
 """A tree in Graphviz's DOT language."""
 
 import html
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +13,8 @@ from phishtree.tree.view import Node, TreeView
 
 GREY = "#3a3f47"
 LINE_CHARACTERS = 24
+# After an underscore or hyphen that joins two words, unlike the sign in -1 or 1e-05.
+_JOINT = re.compile(r"(?<=\w[-_])(?<!\de-)(?=[^-_])")
 MOST_CLASSES = 4
 LEGEND_COLUMNS = 6
 LEGEND_CLASSES = 36
@@ -115,10 +118,16 @@ def _font(markup: str, size: float, colour: str = "black") -> str:
     return f'<font point-size="{size}" color="{colour}">{markup}</font>'
 
 
+class _Wrapper(textwrap.TextWrapper):
+    """Breaks a word that no line can hold after its underscores and hyphens, before breaking it anywhere else."""
+
+    def _split(self, text: str) -> list[str]:
+        words = filter(None, re.split("( +)", text))
+        return [part for word in words for part in (_JOINT.split(word) if len(word) > self.width else [word])]
+
+
 def _text(text: str, bold: bool = False, width: int = LINE_CHARACTERS, lines: int = 6) -> str:
     """The only way in for the user's text. Graphviz reads entities and backslashes even inside markup."""
-    wrapped = textwrap.wrap(
-        printable(text[:2000]), width, max_lines=lines, break_on_hyphens=False, placeholder=" …"
-    ) or ['""']
+    wrapped = _Wrapper(width, max_lines=lines, placeholder=" …").wrap(printable(text[:2000])) or ['""']
     markup = "<br/>".join(html.escape(line).replace("\\", "\\\\").replace("]", "&#93;") for line in wrapped)
     return f"<b>{markup}</b>" if bold else markup
