@@ -222,3 +222,25 @@ def test_bad_labels_are_refused(y, regression, message):
 def test_unseen_labels_follow_the_models_classes():
     target = match_target(["1", "other", "-1"], np.array([-1, 1]))
     assert (target.values.tolist(), target.classes.tolist()) == ([1, 2, 0], [-1, 1, "other"])
+
+
+def test_the_generated_names_of_a_headerless_file_match_by_place():
+    columns = to_table({"width": [1.0], "height": [2.0]}).columns
+    assert match_table(pl.DataFrame({"x0": [3], "x1": [4]}), columns, True).values.tolist() == [[3, 4]]
+    for names in (["x1", "x0"], ["x0", "x2"], ["x0", "x1", "x2"]):
+        with pytest.raises(InputError, match="no columns 'width', 'height'"):
+            match_table(pl.DataFrame({name: [3] for name in names}), columns, True)
+    with pytest.raises(InputError, match="no column 'x2'"):
+        match_table(pl.DataFrame({"x0": [3], "x1": [4]}), to_table({"x1": [1.0], "x2": [2.0]}).columns, True)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("rare", ["a", "m", None])
+@pytest.mark.parametrize("n_words", [3, 200])
+def test_a_long_column_keeps_a_word_that_its_sample_lacks(dtype, rare, n_words):
+    words = pl.Series(["a", *map("w{}".format, range(n_words - 1))])
+    texts = words.gather(np.random.default_rng(0).integers(n_words, size=250_000)).scatter(1, rare)
+    table = to_table({"word": texts.cast(dtype)})
+    categories = table.columns[0].categories
+    assert list(categories) == texts.drop_nulls().unique().sort().to_list()
+    assert pl.Series(categories).gather(pl.Series(table.values[:, 0]).cast(pl.UInt32, strict=False)).equals(texts)

@@ -16,6 +16,7 @@ from phishtree.table.typed import Category
 
 GAP = -1
 _GAP_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+_SAMPLE = 4000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -54,8 +55,8 @@ def read_cells(column: Any, categorical: bool = False) -> Cells:
 def code_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct numbers and each value's index among them. Small whole numbers need no sort."""
     low, high = values.min().item(), values.max().item()
-    if -(2**31) < low <= high < 2**31 and high - low <= 1024 + len(values):
-        steps = values.astype(np.intp, copy=False)
+    if -(2**31) < low <= high < 2**31 and high - low <= min(1024 + len(values), 2**31 - 1):
+        steps = values.astype(np.int32, copy=False)
         if values.dtype.kind != "f" or (steps == values).all():
             steps = steps - int(low) if low else steps
             present = np.bincount(steps) > 0 if high - low > 1 else np.ones(int(high - low) + 1, bool)
@@ -214,11 +215,9 @@ def _from_polars(series: Any, categorical: bool) -> Cells:
     series = pl.Series("", series)  # A name like "^a$" would be taken for a pattern.
     dtype = series.dtype
     if dtype in (pl.String, pl.Categorical):
-        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String).sort()))
-    if isinstance(series.dtype, pl.Enum):
-        categories = tuple(series.dtype.categories.to_list())
-        codes = series.to_physical().cast(pl.Int8 if len(categories) < 128 else pl.Int32)
-        return Cells("categorical", codes.fill_null(GAP).to_numpy(), categories)
+        series = _as_enum(series)
+    if isinstance(coded := series.dtype, pl.Enum):
+        return Cells("categorical", _enum_codes(series), tuple(coded.categories.to_list()))
     if dtype == pl.Boolean and series.has_nulls():
         return _from_distinct([False, True], series.cast(pl.Int8).fill_null(GAP).to_numpy())
     if dtype.is_integer() and categorical and series.has_nulls():  # NumPy would make floats of them.
@@ -227,3 +226,29 @@ def _from_polars(series: Any, categorical: bool) -> Cells:
     if dtype in (pl.Decimal, pl.Int128, pl.Null):
         series = series.cast(pl.Float64)
     return _from_objects(series.to_list()) if dtype.is_nested() else _from_array(series.to_numpy())
+
+
+def _as_enum(texts: Any) -> Any:
+    """A sample usually holds every word, which saves one of the two passes over a long column."""
+    import polars as pl
+
+    def coded(words: Any) -> Any:
+        return texts.cast(pl.Enum(words.unique().drop_nulls().cast(pl.String).sort()), strict=False)
+
+    if len(texts) > 50 * _SAMPLE:
+        sample = texts.gather_every(len(texts) // _SAMPLE)
+        # Words that the sample has but once are the sign of others that it lacks.
+        if not sample.drop_nulls().is_unique().any() and (enum := coded(sample)).null_count() == texts.null_count():
+            return enum
+    return coded(texts)
+
+
+def _enum_codes(series: Any) -> np.ndarray:
+    """Few Polars calls, since each waits on its thread pool; with no gaps, the codes are not even copied."""
+    import polars as pl
+
+    codes, few = series.to_physical(), len(series.dtype.categories) < 128
+    if codes.has_nulls():
+        return codes.cast(pl.Int8 if few else pl.Int32).fill_null(GAP).to_numpy()
+    unsigned = codes.to_numpy()
+    return unsigned.view(np.int8) if few and unsigned.itemsize == 1 else unsigned.astype(np.int32)

@@ -11,7 +11,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.cells import GAP, Cells, is_a, read_cells
 from phishtree.table.containers import Container, open_container
-from phishtree.table.matching import find_names, listed, match_cells
+from phishtree.table.matching import find_names, listed, match_cells, name_key
 from phishtree.table.targets import match_target as match_target
 from phishtree.table.targets import to_target as to_target
 from phishtree.table.typed import Column, Table
@@ -96,11 +96,19 @@ def _chosen_columns(choice: Any, names: list[str]) -> Collection[int]:
 def _positions(data: Container, columns: tuple[Column, ...], named: bool, owner: str) -> Sequence[int]:
     if data.names is not None:
         wanted = [column.name for column in columns]
-        if named or set(wanted) <= set(data.names):
+        if (named and not _are_places(data.names, wanted)) or set(wanted) <= set(data.names):
             return find_names(wanted, data.names, "X")
     if data.shape[1] != len(columns):
         raise InputError(f"X has {data.shape[1]} features, but {owner} is expecting {len(columns)} features as input")
     return range(len(columns))
+
+
+def _are_places(names: list[str], wanted: list[str]) -> bool:
+    """A file with no header is read as x0, x1... But a model that has such names, as x1 and x2, means them."""
+    if len(names) != len(wanted) or names[0] != "x0":
+        return False
+    generated = [column.name for column in numbered_columns(len(names))]
+    return names == generated and set(generated).isdisjoint(map(name_key, wanted))
 
 
 def _read(data: Container, position: int, name: str, categorical: bool) -> Cells:
@@ -124,7 +132,8 @@ def _narrowed(cells: Cells) -> Cells:
     if values.dtype.kind != "f":
         low, high = values.min().item(), values.max().item()
         if cells.kind == "categorical" and low == GAP:
-            values = np.where(values == GAP, np.float32("nan"), values.astype(np.float32 if high < 2**24 else float))
+            values = values.astype(np.float32 if high < 2**24 else np.float64)
+            values[cells.values == GAP] = np.nan
         elif low >= -128 and high < 128:
             values = values.astype(np.int8, copy=False)
         else:

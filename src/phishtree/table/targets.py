@@ -26,16 +26,17 @@ def to_target(y: Any, regression: bool = False) -> Target:
     cells = read_cells(y, categorical=True)
     codes, labels = cells.values, cells.categories
     _require_labels(name, codes == GAP, cells.infinite_rows())
-    used = sorted(np.bincount(codes).nonzero()[0].tolist(), key=labels.__getitem__)
-    classes = _label_array([labels[code] for code in used], y)
+    present, codes = code_numbers(codes)
+    order = sorted(range(len(present)), key=lambda at: labels[present[at]])
+    classes = _label_array([labels[code] for code in present[order]], y)
     if classes.dtype.kind == "f" and (classes % 1).any() and not _is_declared(y):
         raise InputError(
             f"Unknown label type: continuous. {name!r} holds {classes[classes % 1 != 0][0]}, "
             "but classes are words or whole numbers; use a regressor to predict a quantity"
         )
-    new_codes = np.full(len(labels), GAP)
-    new_codes[used] = np.arange(len(used))
-    return Target(name, recode(codes, new_codes), classes, len(labels))
+    if order != sorted(order):
+        codes = recode(codes, np.argsort(order))
+    return Target(name, codes, classes, len(labels))
 
 
 def match_target(y: Any, classes: np.ndarray | None) -> Target:
