@@ -24,7 +24,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
         return
     if find_spec("distributed") is None:
         raise InputError("a cluster needs Dask, which is not installed: pip install 'phishtree[cluster]'")
-    _require_listener(address)
+    _require_scheduler(address)
 
     from distributed import Client
 
@@ -47,16 +47,23 @@ def on_cluster(address: str | None) -> Iterator[None]:
             yield
 
 
-def _require_listener(address: str) -> None:
-    """Dask would keep retrying a closed port. It also has schemes that make it probe for this machine's address."""
-    host = port = None
-    with suppress(ValueError):
-        parts = urlsplit(address if "://" in address else f"tcp://{address}")
-        if parts.scheme in ("tcp", "tls"):
-            host, port = parts.hostname, parts.port
-    if not (host and port):
-        raise InputError(f"a cluster's address is tcp://HOST:PORT or tls://HOST:PORT, not {address!r}")
+def _require_scheduler(address: str) -> None:
+    """Dask would keep retrying a closed port, and wait for ever on a silent one, such as its dashboard's."""
+    scheme, host, port = _parts(address)
     try:
-        socket.create_connection((host, port), CONNECT_SECONDS).close()
+        line = socket.create_connection((host, port), CONNECT_SECONDS)
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot reach a cluster at {address}: {getattr(error, 'strerror', None) or error}") from None
+    with line, suppress(OSError):
+        if scheme == "tls" or line.recv(1):  # Unless it awaits a TLS handshake, a scheduler speaks first.
+            return
+    raise InputError(f"{address} does not answer as a Dask scheduler, whose port is usually 8786")
+
+
+def _parts(address: str) -> tuple[str, str, int]:
+    """Of Dask's other schemes, one would make it probe the internet to learn this machine's address."""
+    with suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        if parts.scheme in ("tcp", "tls") and parts.hostname and parts.port:
+            return parts.scheme, parts.hostname, parts.port
+    raise InputError(f"a cluster's address is tcp://HOST:PORT or tls://HOST:PORT, not {address!r}")

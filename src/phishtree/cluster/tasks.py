@@ -27,6 +27,8 @@ from phishtree.runtime.workers import Item, Result
 ITEMS_A_THREAD, MOST_IN_FLIGHT = 3, 256
 # How long a cluster may be without workers, and how often that is looked at.
 PATIENCE_SECONDS, POLL_SECONDS = 30.0, 1.0
+# A finished result may yet be lost with the last worker, so even fetching it has a limit.
+FETCH_SECONDS = 300.0
 
 
 @dataclass
@@ -58,6 +60,9 @@ class DaskWorkers:
         # The function is the result of a task, not scattered data: if its holders die, the scheduler makes it again.
         shared = self._submit(f"function-{uuid4().hex}", pickle.loads, _packed(partial(_call_on_packed, function)))
         job, numbered_items = uuid4().hex, enumerate(items)
+        # Dask would queue the first items where the function is, and move them only a second or more later.
+        with self._connected():
+            homes = iter(_one_a_thread(self.client.nthreads()))
         pending: deque[Future] = deque()
         window, counted_at = 0, 0.0
         while True:
@@ -74,22 +79,22 @@ class DaskWorkers:
                 if isinstance(ending, StopIteration):
                     return
                 raise
-            pending.append(self._submit((f"phishtree-{job}", number), operator.call, shared, _packed(item)))
+            key = f"phishtree-{job}", number
+            pending.append(self._submit(key, operator.call, shared, _packed(item), home=next(homes, None)))
 
-    def _submit(self, key: str | tuple[str, int], function: Callable[..., Any], *arguments: Any) -> Future:
+    def _submit(self, key: Any, function: Callable[..., Any], *arguments: Any, home: str | None = None) -> Future:
         with self._connected(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(function, *arguments, key=key)
+            return self.client.submit(function, *arguments, key=key, workers=home, allow_other_workers=bool(home))
 
     def _result(self, future: Future) -> Any:
         while True:
             with self._connected():
                 try:
                     future.exception(POLL_SECONDS)
+                    return future.result(FETCH_SECONDS)
                 except TimeoutError:
                     self.threads()
-                else:
-                    return future.result()
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
@@ -103,6 +108,11 @@ class DaskWorkers:
             if self.client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
             raise InputError(f"lost the connection to the cluster at {self.address}") from None
+
+
+def _one_a_thread(threads: dict[str, int]) -> list[str]:
+    """The workers in turn, each as often as it has threads."""
+    return [worker for turn in range(max(threads.values(), default=0)) for worker in threads if turn < threads[worker]]
 
 
 def _packed(value: Any) -> bytes:

@@ -70,8 +70,15 @@ def surveyed(
     headers = []
     with ExitStack() as kept:
         for path in paths:
-            stays = len(paths) == 1 or path == "-" or not Path(path).is_file()
-            with nullcontext(kept.enter_context(open_file(path))) if stays else open_file(path) as file:
-                headers.append(header_of(file))
-            openers.append(partial(nullcontext, file) if stays else partial(reopened, path, headers[-1]))
+            if len(paths) == 1 or path == "-" or not Path(path).is_file():
+                file = kept.enter_context(open_file(path))
+                openers.append(_already_open(file))
+            else:
+                with open_file(path) as file:
+                    openers.append(partial(reopened, path, header_of(file)))
+            headers.append(header_of(file))
         yield list(zip(openers, join_columns(headers), strict=True))
+
+
+def _already_open(file: Opened) -> Opener[Opened]:
+    return lambda: nullcontext(file)

@@ -119,16 +119,6 @@ def open_for(model: Model, source: Source, options: ReadOptions | None = None, n
         yield Predictor(model, file, _positions(model, file))
 
 
-def answered_frames(predictor: Predictor, every_class: bool = False) -> Iterator[Vetted]:
-    """Every row of the file with its answer, in flat memory."""
-    empty = True
-    for batch in predictor.batches():
-        empty = False
-        yield predictor.answered(batch, every_class)
-    if empty:
-        raise InputError(f"{predictor.file.name} has a header but no rows")
-
-
 def find_row(predictor: Predictor, number: int) -> Batch:
     """One row of the file, counting from 1 below the header."""
     passed = 0

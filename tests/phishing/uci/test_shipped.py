@@ -10,7 +10,7 @@ from phishtree import load, read_table
 from phishtree.phishing.uci import open_model, relabel
 from phishtree.phishing.uci.features import FEATURES
 from phishtree.tree.file import save_model
-from phishtree.workflow.predicting import answered_frames, open_for
+from phishtree.workflow.predicting import open_for
 
 WORST, BEST = ([pick(feature.categories) for feature in FEATURES] for pick in (min, max))
 
@@ -44,5 +44,5 @@ def test_it_gives_one_answer_for_every_form_of_the_table():
     assert (expected == relabel(y).to_numpy()).mean() > 0.95
     for source in (UCI / "phishing-websites.arff", UCI / "headerless.arff", X.write_csv().encode()):
         with open_for(open_model("uci"), source) as predictor:
-            answers = pl.concat(vetted.frame["prediction"] for vetted in answered_frames(predictor))
+            answers = pl.concat(predictor.answered(batch).frame["prediction"] for batch in predictor.batches())
         assert answers.to_list() == expected.tolist()

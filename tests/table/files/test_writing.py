@@ -3,10 +3,15 @@ import pytest
 
 from phishtree import InputError
 from phishtree.table.files.opening import read_batches
-from phishtree.table.files.writing import write_batches
+from phishtree.table.files.writing import Destination
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "-1e5x", "＝1"]
 HARMLESS = ["-1", "+1.5", "-1,5", "-1e-7", "-5%", "-", "+", "a=b", 'say "no", twice']
+
+
+def write_batches(frames, path=None):
+    destination = Destination(path)
+    return destination.write(map(destination.encode, frames))
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.TSV", "out.csv.gz"])

@@ -83,12 +83,6 @@ class Destination:
         return gzip.compress(data, 3, mtime=0) if self._packed else data  # Gzip streams may be joined end to end.
 
 
-def write_batches(frames: Iterable[pl.DataFrame | Vetted], path: str | os.PathLike[str] | None = None) -> int:
-    """Write frames that share their columns to a `Destination`, and give the number of rows."""
-    destination = Destination(path)
-    return destination.write(map(destination.encode, frames))
-
-
 def csv_bytes(frame: pl.DataFrame, header: bool = True, separator: str = ",", numbers: Collection[int] = ()) -> bytes:
     """A frame as UTF-8 CSV. A cell or name that would be a formula gets an apostrophe before it."""
     out = BytesIO()
