@@ -1,6 +1,6 @@
 """Mean accuracy and size of each default tree on the fixed folds of 34 classic tables, beside the peers'.
 
-    python benchmarks/accuracy.py ../shared
+python benchmarks/accuracy.py ../shared
 """
 
 import sys
@@ -29,7 +29,9 @@ def main(shared):
     for model in (pt.CARTClassifier(), pt.C45Classifier(), pt.ID3Classifier()):
         accuracy, leaves = np.mean([cross_validate(model, *table) for table in tables], axis=0)
         print(f"{type(model).__name__:<18}{accuracy:>8.2%}{leaves:>8.1f}")
-    peers = pl.read_csv(shared / "oracles" / "cv-peers.csv").drop("dataset").group_by("program", maintain_order=True).mean()
+    peers = (
+        pl.read_csv(shared / "oracles" / "cv-peers.csv").drop("dataset").group_by("program", maintain_order=True).mean()
+    )
     for peer in peers.iter_rows(named=True):
         print(f"{peer['program']:<18}{peer['mean_accuracy']:>8.2%}{peer['mean_leaves']:>8.1f}")
 

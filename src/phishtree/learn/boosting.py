@@ -89,12 +89,13 @@ class _Booster:
     def add_round(self) -> list[Tree]:
         checkpoint()
         chances, threads, n_trees = probabilities(self.scores.T), self.lesson.threads, len(self.labels)
-        first_seed = (self.lesson.settings.random_state % 2**30 << 32) + len(self.rounds) * n_trees
         side_by_side = n_trees >= threads
 
         def add_tree(output: int) -> Tree:
             chance = chances[:, self.labels[output]]
-            return self._add_tree(output, chance, first_seed + output, 1 if side_by_side else threads)
+            return self._add_tree(
+                output, chance, self.lesson.seed(len(self.rounds) * n_trees + output), 1 if side_by_side else threads
+            )
 
         self.rounds.append(parallel_map(add_tree, range(n_trees), threads if side_by_side else 1))
         self.progress.advance()
@@ -109,6 +110,7 @@ class _Booster:
         draft = grow_draft(lesson.encoded, sample, self.policy, seed, threads)
         total = draft.nodes["weight"]
         draft.sums[:, 0] *= settings.learning_rate * total / (total + settings.l2_regularization)
+        draft.nodes["weight"] = draft.nodes["rows"]  # Readers expect rows there, not curvature.
         _add_leaf_steps(_Stepping(draft, sample.items, self.scores[output]))
         return lesson.finish(draft, holds_means=True)
 

@@ -33,7 +33,7 @@ def deal(encoded: Encoded, target: Target, seed: int, round_number: int) -> np.n
     first_category = np.where(n_categories > 0, n_categories.cumsum() - n_categories, -1)
     hashes, stand_ins = np.empty(n_rows, np.int64), np.zeros(n_categories.sum(), np.int64)
     job = _Hashing(encoded.columns.cells, columns, first_category, stand_ins, target.values.astype(np.float64), hashes)
-    _hash_rows(job, seed % 2**62 + (round_number << 40))
+    _hash_rows(job, int(seed) % 2**62 + (round_number << 40))
     # NumPy sorts bare integers much faster than it finds an order, so class, hash and row share one key.
     row_bits, label_bits = (
         n_rows.bit_length(),

@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from phishtree.learn.lesson import Lesson
+from phishtree.learn.machine.hashing import below, scramble
+from phishtree.runtime.kernels import kernel
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map
 from phishtree.runtime.workers import current_workers
@@ -43,7 +45,15 @@ def _grow_batch(prepare: Callable[[], Lesson], numbers: range) -> list[Tree]:
 
 
 def _grow_tree(lesson: Lesson, number: int) -> Tree:
-    settings, n_rows = lesson.settings, len(lesson.target)
-    random = np.random.default_rng([settings.random_state, number])
-    draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows) if settings.bootstrap else None
-    return lesson.grow(draws, seed=int(random.integers(2**62)), threads=1)
+    seed, draws = lesson.seed(number), None
+    if lesson.settings.bootstrap:
+        draws = np.zeros(len(lesson.target))
+        _draw_with_replacement(draws, seed)
+    return lesson.grow(draws, seed, threads=1)
+
+
+@kernel
+def _draw_with_replacement(draws: np.ndarray, seed: int) -> None:
+    state = scramble(scramble(seed))
+    for draw in range(len(draws)):
+        draws[below(state + draw, len(draws))] += 1

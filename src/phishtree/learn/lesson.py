@@ -59,10 +59,14 @@ class Lesson:
             return tree
         return keep_best_leaves(tree, self.settings.max_leaf_nodes, np.maximum(n_branches[tree.column], 2) - 1)
 
+    def seed(self, tree: int = 0) -> int:
+        """Seeds lie far apart, since a tree's root draws its columns from the numbers that follow its seed."""
+        return (int(self.settings.random_state) * 0x9E3779B97F4A7C15 + (tree << 32)) % 2**62
+
     def weights_of(self, repeats: np.ndarray | None) -> np.ndarray | None:
         if repeats is None:
             return self.weights
-        return repeats.astype(np.float64) if self.weights is None else repeats * self.weights
+        return repeats.astype(np.float64, copy=False) if self.weights is None else repeats * self.weights
 
     def held_out(self, rows: np.ndarray) -> HeldOut:
         """These rows of the lesson's own, as validation rows."""

@@ -19,7 +19,7 @@ SIDE_BY_SIDE_CELLS = 4_000_000
 
 def grow_single(lesson: Lesson, held_out: HeldOut | None) -> tuple[Tree, float | None]:
     """The pruned tree, and the alpha that cost-complexity pruning used."""
-    settings, seed = lesson.settings, lesson.settings.random_state % 2**62
+    settings, seed = lesson.settings, lesson.seed()
     if settings.pruning == "cost":
         return _grow_by_cost(lesson, held_out, seed)
     if settings.pruning in ("none", "error"):

@@ -58,7 +58,7 @@ def cost_path(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The alphas at which the unpruned tree shrinks, and the impurity of its leaves from each on."""
     lesson = _prepare(table, target, replace(settings, pruning="none"), weights)
-    tree = lesson.grow(seed=settings.random_state % 2**62, last=True)
+    tree = lesson.grow(seed=lesson.seed(), last=True)
     root = tree.value[0]
     if target.classes is None:
         impurity = np.average((lesson.target.values - root[0]) ** 2, weights=lesson.weights)

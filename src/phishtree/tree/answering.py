@@ -55,7 +55,7 @@ def find_leaves(routes: Routes, rows: Rows, out: np.ndarray) -> None:
         for row in range(rows.n_rows):
             node = rows.nodes[row]
             while routes.n_children[node] > 0:
-                following = next_node(routes, node, rows, row, True)
+                following = next_node(routes, node, rows, row, False)
                 if following == node:
                     following = routes.steps[node]["child"]
                     for child in range(following, following + routes.n_children[node]):

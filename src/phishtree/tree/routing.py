@@ -10,12 +10,12 @@ from phishtree.table.typed import Table
 from phishtree.tree.arrays import AS_MISSING, SPREAD, TIE, Tree
 
 # Rows walk in step, so that the processor overlaps their waits for memory.
-BLOCK = 256
+BLOCK = 128
 NO_LEAF = -1
 CHUNK_CELLS = 1 << 17
 CHUNK_WALKS = 1 << 20
 
-STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("to_missing", "i4"), ("n_levels", "u4")])
+STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("n_levels", "u4")], align=True)
 
 
 class Routes(NamedTuple):
@@ -25,6 +25,7 @@ class Routes(NamedTuple):
     """
 
     steps: np.ndarray
+    to_missing: np.ndarray  # By node: 0, then how far from its first child a gap goes.
     roots: np.ndarray
     parent: np.ndarray
     n_children: np.ndarray
@@ -53,7 +54,8 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     steps["column"] = np.maximum(joined("column"), 0)
     steps["child"] = child
     missing = np.where(leaf | (missing_branch == SPREAD), node, child + missing_branch)
-    steps["to_missing"] = missing - child
+    to_missing = np.zeros(2 * len(node), np.int32)
+    to_missing[1::2] = missing - child
     steps["n_levels"] = n_levels
     parent = node.astype(np.uint32)
     inner = np.flatnonzero(n_children)
@@ -63,6 +65,7 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     highest = np.take_along_axis(value, value.argmax(axis=1, keepdims=True), axis=1)  # Quicker than max() by row.
     return Routes(
         steps=steps,
+        to_missing=to_missing,
         roots=roots.astype(np.uint32),
         parent=parent,
         n_children=n_children.astype(np.uint32),
@@ -80,6 +83,7 @@ class Rows(NamedTuple):
 
     cells: np.ndarray
     n_rows: int
+    has_gaps: bool
     row_step: np.uint64
     column_step: np.uint64
     nodes: np.ndarray  # Where each row has got to.
@@ -96,25 +100,30 @@ def take_rows(table: Table, chunk: slice) -> Rows:
     values = table.values[chunk]
     (n_rows, n_columns), by_column = values.shape, abs(values.strides[0]) < abs(values.strides[1])
     cells = np.ascontiguousarray(values.T if by_column else values, np.float64).ravel()
-    if values.dtype.kind == "f" and np.isinf(cells if values.itemsize >= 8 else values).any():
+    has_gaps = values.dtype.kind == "f" and not np.isfinite(cells if values.itemsize >= 8 else values).all()
+    if has_gaps and np.isinf(cells).any():
         table.reject_infinity()
     steps = map(np.uint64, (1, n_rows) if by_column else (n_columns, 1))
-    return Rows(frozen(cells), n_rows, *steps, np.empty(n_rows, np.uint32), np.empty(BLOCK, np.uint32))  # type: ignore[call-arg]
+    return Rows(frozen(cells), n_rows, has_gaps, *steps, np.empty(n_rows, np.uint32), np.empty(BLOCK, np.uint32))  # type: ignore[call-arg]
 
 
 @inlined
-def next_node(routes: Routes, node: int, rows: Rows, row: int, categories: bool) -> np.uint32:
+def next_node(routes: Routes, node: int, rows: Rows, row: int, plain: bool) -> np.uint32:
+    """`plain` promises that there are neither gaps nor categories."""
     step = routes.steps[node]
     value = rows.cells[np.uint64(row) * rows.row_step + step["column"] * rows.column_step]
-    if categories and step["n_levels"] > 0 and value == value:
+    if plain:
+        return np.uint32(step["child"] + np.uint32(value > step["threshold"]))
+    if step["n_levels"] > 0 and value == value:
         at, span = np.uint64(routes.level_start[node]), np.uint64(step["n_levels"])
         while span > 1:
             half = span >> np.uint64(1)
             at += half * np.uint64(routes.levels[at + half] <= value)
             span -= half
         return routes.level_child[at] if routes.levels[at] == value else routes.other[node]
-    # Arithmetic, since a branch on gaps would be mispredicted. NaN is not above any threshold.
-    return np.uint32(np.int64(step["child"]) + (value > step["threshold"]) + (value != value) * step["to_missing"])
+    # NaN is not above any threshold. A look-up stands in for a branch on gaps, which would be mispredicted.
+    detour = routes.to_missing[np.uint64(node) * np.uint64(2) + np.uint64(value != value)]
+    return np.uint32(np.int64(step["child"]) + (value > step["threshold"]) + detour)
 
 
 @helper
@@ -125,20 +134,20 @@ def walk(routes: Routes, root: int, rows: Rows) -> None:
         for at in range(n_moving):
             rows.moving[at], rows.nodes[start + at] = start + at, root
         while n_moving:
-            if len(routes.levels):
-                n_moving = _advance(routes, rows, n_moving, True)
-            else:
+            if len(routes.levels) or rows.has_gaps:
                 n_moving = _advance(routes, rows, n_moving, False)
+            else:
+                n_moving = _advance(routes, rows, n_moving, True)
 
 
 @inlined
-def _advance(routes: Routes, rows: Rows, n_moving: int, categories: bool) -> int:
-    """Take two steps with each moving row, and keep on the list those that have not stopped."""
+def _advance(routes: Routes, rows: Rows, n_moving: int, plain: bool) -> int:
+    """Take a step with each moving row, and keep on the list those that have not stopped."""
     moving, nodes, kept = rows.moving, rows.nodes, np.uint64(0)
     for at in range(np.uint64(n_moving)):
         row = moving[at]
-        node = next_node(routes, nodes[row], rows, row, categories)
-        nodes[row] = following = next_node(routes, node, rows, row, categories)
+        node = nodes[row]
+        nodes[row] = following = next_node(routes, node, rows, row, plain)
         moving[kept] = row
         kept += np.uint64(following != node)
     return int(kept)
@@ -148,7 +157,7 @@ def _advance(routes: Routes, rows: Rows, n_moving: int, categories: bool) -> int
 def first_leaf(routes: Routes, node: int, share: float, rows: Rows, row: int) -> tuple[int, float]:
     """With `next_leaf`, lists the leaves that a row reaches when its gaps go down every branch, and its shares."""
     while routes.n_children[node] > 0:
-        following = np.int64(next_node(routes, node, rows, row, True))
+        following = np.int64(next_node(routes, node, rows, row, False))
         if following == node:
             following = np.int64(routes.steps[node]["child"])
             share *= _share(routes, following)
@@ -161,7 +170,7 @@ def next_leaf(routes: Routes, top: int, node: int, share: float, rows: Rows, row
     """Climbs by parent links, so it needs no stack. After the last leaf below `top` it gives NO_LEAF."""
     while node != top:
         parent = np.int64(routes.parent[node])
-        if next_node(routes, parent, rows, row, True) == parent:
+        if next_node(routes, parent, rows, row, False) == parent:
             share /= _share(routes, node)
             if node + 1 < routes.steps[parent]["child"] + routes.n_children[parent]:
                 return first_leaf(routes, node + 1, share * _share(routes, node + 1), rows, row)

@@ -8,7 +8,7 @@ from phishtree.learn.growth.criteria import log2, term
 from phishtree.learn.growth.ordered_cuts import measure_deviations, needs_one_sum, search_ordered
 from phishtree.learn.growth.panel_cuts import search_panels
 from phishtree.learn.growth.state import NO_TEST, Growth, Record
-from phishtree.learn.machine.hashing import scramble
+from phishtree.learn.machine.hashing import below
 from phishtree.learn.machine.lanes import WIDTH, load, store, where
 from phishtree.runtime.kernels import helper, inlined
 
@@ -73,7 +73,7 @@ def _highest_merit(g: Growth, visit: Record) -> int:
 @inlined
 def _draw(order: np.ndarray, at: int, seed: int) -> int:
     """One step of a Fisher-Yates shuffle."""
-    pick = at + ((scramble(seed + at) & 0xFFFFFFFF) * (len(order) - at) >> 32)
+    pick = at + below(seed + at, len(order) - at)
     order[at], order[pick] = order[pick], order[at]
     return order[at]
 

@@ -19,8 +19,8 @@ from phishtree.runtime.kernels import inlined
 # A float, or eight of them.
 Values = Any
 
-# log2(m) = z * (c0 + c1 z^2 + ...) with z = (m - 1) / (m + 1); ten terms reach float64 precision.
-SERIES = tuple(2 / math.log(2) / power for power in range(19, 0, -2))
+# log2(m) = z * (c0 + c1 z^2 + ...) with z = (m - 1) / (m + 1); eight terms leave an error of 2e-14.
+SERIES = tuple(2 / math.log(2) / power for power in range(15, 0, -2))
 # C4.5 wants a tenth of the average class on each side of a threshold, but never more than this weight.
 CUT_SHARE, CUT_CAP = 0.1, 25.0
 

@@ -163,7 +163,7 @@ def _make_scratch(encoded: Encoded, sample: Sample, policy: Policy) -> Scratch:
     n_layers = min(n_rows.bit_length(), policy.max_depth) + 1
     tallies = aligned_empty(width, TALLY_SIZE, np.uint8)
     tallies.fill(0)
-    by_plane, n_ordered_rows = np.empty((4, width + 2)), n_rows * (len(columns.entries) > 0)
+    by_plane, spare = np.empty((4, width + 2)), np.empty(n_rows, np.int64)
     return Scratch(
         histograms=aligned_empty(n_layers * (width + 2), len(columns.panels.level_value), np.float64),
         tallies=tallies,
@@ -180,10 +180,10 @@ def _make_scratch(encoded: Encoded, sample: Sample, policy: Policy) -> Scratch:
         branches=np.empty(n_levels, BRANCH),
         branch_of_code=np.empty(256, np.int32),
         draw_order=np.empty(len(columns.slot_of), np.int64),
-        deviations=np.empty(n_ordered_rows),
+        deviations=spare.view(np.float64),
         branch_of_place=np.empty(n_rows, np.int32),
         moved=np.empty(n_rows, np.uint32),
-        spare=np.empty(n_rows + 1, np.int64),
+        spare=spare,
         notes=np.empty((2, STRETCH)),
     )
 

@@ -1,6 +1,5 @@
 """The loop that grows a subtree, depth first, until it needs something from Python."""
 
-
 from phishtree.learn.growth.branching import UNSEEN, assign_branches
 from phishtree.learn.growth.choice import NO_SLOT, choose
 from phishtree.learn.growth.counting import update_histogram

@@ -10,37 +10,50 @@ from phishtree.learn.growth.partition import carry_freshness
 from phishtree.learn.growth.state import ROW_BITS, Policy, Sample
 from phishtree.learn.machine.spans import by_reference
 from phishtree.learn.machine.words import N_WORDS, append_words, load_words, look_up_words, low_bits, with_low_bits
-from phishtree.runtime.kernels import kernel
+from phishtree.runtime.kernels import frozen, inlined, kernel
 from phishtree.table.typed import Target
 
 NOTHING = np.empty(0)
 
 
+class _Drawing(NamedTuple):
+    sample: Sample
+    labels: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    entries: np.ndarray
+    moved: np.ndarray
+
+
 def draw_sample(encoded: Encoded, target: Target, weights: np.ndarray | None, policy: Policy, last: bool) -> Sample:
     """The rows of positive weight. The `last` tree of a table may use up the table's own sorted lists."""
-    n_rows, entries = len(target), encoded.columns.entries
-    items, values = np.arange(n_rows), target.values
-    if weights is not None and not weights.all():
-        kept = weights > 0
-        items, entries = np.flatnonzero(kept), _keep_entries(entries, kept)
-        values, weights = values[items], weights[items]
+    n_rows, entries, n_classes = (
+        len(target),
+        encoded.columns.entries,
+        0 if target.classes is None else len(target.classes),
+    )
+    weights = NOTHING if weights is None else np.ascontiguousarray(weights, np.float64)
+    n_kept, all_ones, all_bytes = _survey_weights(frozen(weights)) if len(weights) else (n_rows, True, True)
+    spreads = policy.spreads and encoded.has_gaps
+    weighted = spreads or not all_ones
+    if n_kept < n_rows:
+        entries = np.empty((len(entries), n_kept), np.uint32)
     elif policy.gain_ratio or not last:  # C4.5 looks its thresholds up in the whole table's lists.
         entries = entries.copy()
-    spreads = policy.spreads and encoded.has_gaps
-    heaviest = 1.0 if weights is None else weights.max()
-    whole = weights is None or (heaviest <= BYTE_LIMIT and bool((weights == np.floor(weights)).all()))
-    weighted = bool(spreads or not whole or heaviest > 1)
-    if target.classes is not None:
-        items |= values.astype(np.int64, copy=False) << ROW_BITS
-    return Sample(
-        n_classes=0 if target.classes is None else len(target.classes),
+    sample = Sample(
+        n_classes=n_classes,
         weighted=weighted,
-        whole=bool(not weighted or (whole and not spreads and policy.min_leaf_rows == 1)),
-        items=items,
-        weights=NOTHING if not weighted else np.ones(len(items)) if weights is None else weights.astype(np.float64),
-        targets=values.astype(np.float64) if target.classes is None else NOTHING,
+        whole=not weighted or (all_bytes and not spreads and policy.min_leaf_rows == 1),
+        items=np.empty(n_kept, np.int64),
+        weights=np.empty(n_kept) if weighted else NOTHING,
+        targets=NOTHING if n_classes else np.empty(n_kept),
         entries=entries,
     )
+    labels = np.ascontiguousarray(target.values if n_classes else NOTHING, np.int64)
+    targets = NOTHING if n_classes else np.ascontiguousarray(target.values, np.float64)
+    moved = np.empty(n_rows * (n_kept < n_rows and len(entries) > 0), np.uint32)
+    _draw(_Drawing(sample, frozen(labels), frozen(targets), frozen(weights), encoded.columns.entries, moved), n_rows)
+    return sample
 
 
 def copy_stretch(sample: Sample, start: int, stop: int, room: int) -> Sample:
@@ -57,25 +70,44 @@ def copy_stretch(sample: Sample, start: int, stop: int, room: int) -> Sample:
     return sample._replace(**{name: copied(getattr(sample, name)) for name in arrays})
 
 
-class _Keeping(NamedTuple):
-    entries: np.ndarray
-    moved: np.ndarray
-    kept: np.ndarray
-
-
-def _keep_entries(entries: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    lists = np.empty((len(entries), np.count_nonzero(kept)), np.uint32)
-    if len(entries):
-        _filter_entries(_Keeping(entries, (kept.cumsum(dtype=np.uint32) - 1) << 1 | kept, lists))
-    return lists
+@kernel
+def _survey_weights(weights: np.ndarray) -> tuple[int, bool, bool]:
+    """How many are positive, whether all are 0 or 1, and whether all are whole numbers that fit in a byte."""
+    n_positive, n_ones, n_bytes = 0, 0, 0
+    for row in range(len(weights)):
+        n_positive += weights[row] > 0
+        n_ones += weights[row] == 1
+        n_bytes += (weights[row] == np.floor(weights[row])) & (weights[row] <= BYTE_LIMIT)
+    return n_positive, n_ones == n_positive, n_bytes == len(weights)
 
 
 @kernel
-def _filter_entries(keeping: _Keeping) -> None:
-    job = by_reference(keeping)
+def _draw(drawing: _Drawing, n_rows: int) -> None:
+    job, place, row = by_reference(drawing), 0, 0
+    sample, labels, targets, weights, moved = job.sample, job.labels, job.targets, job.weights, job.moved
+    items, own_weights, own_targets = sample.items, sample.weights, sample.targets
+    # A row that is dropped is written too, and then overwritten, which is quicker than deciding.
+    while place < len(items):
+        weight = weights[row] if len(weights) else 1.0
+        items[place] = labels[row] << ROW_BITS | row if len(labels) else row
+        if len(own_weights):
+            own_weights[place] = weight
+        if len(targets):
+            own_targets[place] = targets[row]
+        if len(moved):
+            moved[row] = place << 1 | (weight > 0)
+        place, row = place + (weight > 0), row + 1
+    if len(moved):
+        for dropped in range(row, n_rows):
+            moved[dropped] = 0
+        _filter_entries(job)
+
+
+@inlined
+def _filter_entries(job: _Drawing) -> None:
     moved = job.moved
     for ordered in range(len(job.entries)):
-        entries, kept, count, changed = job.entries[ordered], job.kept[ordered], 0, 0
+        entries, kept, count, changed = job.entries[ordered], job.sample.entries[ordered], 0, 0
         for at in range(0, len(moved), N_WORDS):
             chosen = (1 << min(len(moved) - at, N_WORDS)) - 1
             some = load_words(entries, at, chosen)

@@ -131,7 +131,7 @@ class Scratch(NamedTuple):
     branches: np.ndarray
     branch_of_code: np.ndarray
     draw_order: np.ndarray
-    deviations: np.ndarray  # This and the next three are by place in the node.
+    deviations: np.ndarray  # This and the next three are by place in the node. It shares memory with `spare`.
     branch_of_place: np.ndarray
     moved: np.ndarray
     spare: np.ndarray

@@ -12,3 +12,9 @@ def scramble(number: int) -> int:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inlined
+def below(state: int, limit: int) -> int:
+    """A whole number from 0 up to `limit`, which is at most 2**29."""
+    return (scramble(state) & (2**34 - 1)) * limit >> 34

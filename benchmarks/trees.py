@@ -1,0 +1,263 @@
+"""Speed and memory of the trees, as ratios to peers in one run. Prints Markdown tables.
+
+    pip install ".[benchmark]" && python benchmarks/trees.py [SECTION...] [--shape TEXT]
+
+Each time is the least of as many runs as fit in a second, after a warm-up, with input checks and encoding included.
+"""
+
+import argparse
+import ctypes
+import gc
+import multiprocessing
+import re
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from peers import PEERS, THREADS, WEKA, j48
+from shapes import SHAPES, as_numbers, synthetic
+
+import phishtree as pt
+
+
+def timed(work, seconds=1.0):
+    least, deadline = np.inf, time.perf_counter() + seconds
+    while least == np.inf or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        result = work()
+        least = min(least, time.perf_counter() - start)
+    return least, result
+
+
+def in_child(work, patience=None):
+    """Keeps the peers' thread pools out of this process, and lets a slow peer be cut off."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=lambda: sender.send(work()))
+    child.start()
+    sender.close()
+    result = receiver.recv() if receiver.poll(patience) else None
+    child.kill()
+    return result
+
+
+def peak_bytes(work):
+    """The rise in resident memory, on Linux."""
+
+    def resident(field):
+        return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS")
+    work()
+    return resident("VmHWM") - before
+
+
+def quality(shape, predict, X):
+    """Held-out accuracy, or R² in regression."""
+    rows = slice(shape.n_rows if shape.n_rows < len(shape.y) else 0, None)
+    y, predicted = shape.y[rows], predict(X[rows])
+    return f"{1 - np.mean((y - predicted) ** 2) / y.var() if shape.regression else np.mean(y == predicted):.3f}"
+
+
+def cart(shape, **settings):
+    kind = pt.CARTRegressor if shape.regression else pt.CARTClassifier
+    return kind(max_depth=shape.max_depth, n_jobs=THREADS, **{"pruning": "none"} | settings)
+
+
+def fit(model, shape):
+    X, y = shape.X[: shape.n_rows], shape.y[: shape.n_rows]
+    model.fit(X[:300], y[:300])
+    return timed(lambda: model.fit(X, y, shape.weights))
+
+
+def time_peer(peer, shape, most_leaves=0, patience=None):
+    X = as_numbers(shape.X)
+
+    def work():
+        seconds, (predict, n_leaves) = timed(
+            PEERS[peer](X[: shape.n_rows], shape.y[: shape.n_rows], shape, most_leaves)
+        )
+        return seconds, n_leaves(), quality(shape, predict, X)
+
+    return in_child(work, patience)
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(title, *cells):
+    print(f"\n### {title}\n")
+    row(*cells)
+    print("|" + "---|" * len(cells))
+
+
+def times(ratio):
+    return f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
+
+
+def chosen(names, pattern):
+    return ((name, SHAPES[name]()) for name in names if re.search(pattern, name))
+
+
+def fits(pattern):
+    header("One unpruned tree", "Table", "ms (leaves, score)", "scikit-learn", "Fastest peer", "Memory")
+    ratios = []
+    for name, shape in chosen(SHAPES, pattern):
+        seconds, model = fit(cart(shape), shape)
+        X, y = shape.X[: shape.n_rows], shape.y[: shape.n_rows]
+        memory = peak_bytes(lambda: cart(shape).fit(X, y, shape.weights)) / (4 * X.shape[0] * X.shape[1])
+        results = {"scikit-learn": time_peer("scikit-learn", shape)}
+        for peer in reversed(list(PEERS)[1:]):  # A peer that is already behind another is cut off.
+            patience = 1.5 * min(result[0] for result in results.values() if result) + 6
+            results[peer] = time_peer(peer, shape, results["scikit-learn"][1], patience)
+        fastest = min((peer for peer in results if results[peer]), key=results.get)
+        beside = {
+            peer: f"{times(each[0] / seconds)} ({each[1]:,}, {each[2]})" for peer, each in results.items() if each
+        }
+        ours = f"{seconds * 1e3:,.{2 if seconds < 0.01 else 0}f}"
+        ours += f" ({model.get_n_leaves():,}, {quality(shape, model.predict, shape.X)})"
+        row(name, ours, beside["scikit-learn"], f"{fastest} {beside[fastest]}", f"{memory:.1f}x")
+        if len(y) > 8_000:
+            ratios.append([results[peer][0] / seconds for peer in ("scikit-learn", fastest)])
+    row(
+        "**Geometric mean**, from 8,000 rows",
+        "",
+        *(f"**{times(mean)}**" for mean in np.exp(np.log(ratios).mean(axis=0))),
+        "",
+    )
+
+
+def algorithms(pattern):
+    header(
+        "The other algorithms",
+        "Table",
+        "ID3 / CART time",
+        "Unpruned C4.5 / CART time",
+        "Default CART",
+        "100-tree forest",
+    )
+    from sklearn.ensemble import RandomForestClassifier
+
+    names = ["UCI phishing (all rows)", "1,000,000 x 30, three values", "10,000 x 30", "10,000 x 20, 26 classes"]
+    for name, shape in chosen([*names, "100,000 x 20, 20% gaps", "letter", "adult", "covertype"], pattern):
+        unpruned, _ = fit(cart(shape), shape)
+        others = [
+            fit(kind(pruning="none", n_jobs=THREADS), shape)[0] / unpruned
+            for kind in (pt.ID3Classifier, pt.C45Classifier)
+        ]
+        default = time_peer("scikit-learn", shape)[0] / fit(cart(shape, pruning="cost"), shape)[0]
+        forest, X = "", as_numbers(shape.X)
+        if shape.n_rows < 100_000:
+            seconds, ours = fit(pt.ForestClassifier(n_jobs=THREADS), shape)
+            slower, theirs = timed(
+                lambda: RandomForestClassifier(n_jobs=THREADS).fit(X[: shape.n_rows], shape.y[: shape.n_rows])
+            )
+            scores = quality(shape, ours.predict, shape.X), quality(shape, theirs.predict, X)
+            forest = f"{times(slower / seconds)} ({scores[0]} against {scores[1]})"
+        row(name, *(f"{ratio:.1f}" for ratio in others), times(default), forest)
+
+
+def against_j48(pattern):
+    if not WEKA.exists():
+        print("\nJ48 is left out: it needs Debian's weka package and a JDK.")
+        return
+    header("C4.5 against J48, both pruned", "Table", "ms (leaves)", "J48 (leaves)")
+    names = [
+        "UCI phishing (all rows)",
+        "adult",
+        "letter",
+        "covertype",
+        "hannousse",
+        "10,000 x 30",
+        "100,000 x 20, strings",
+    ]
+    for name, shape in chosen(names, pattern):
+        seconds, model = fit(pt.C45Classifier(n_jobs=THREADS), shape)
+        slower, leaves = j48(pl.DataFrame(shape.X[: shape.n_rows]), shape.y[: shape.n_rows])
+        row(name, f"{seconds * 1e3:.1f} ({model.get_n_leaves():,})", f"{times(slower / seconds)} ({leaves:,})")
+
+
+def predictions(_):
+    header("Prediction against scikit-learn, by a tree of 100,000 rows", "Table", "1,000,000 rows", "One row")
+    kinds = {
+        "float64": {},
+        "float32": {"cells": "float32"},
+        "depth 8": {"max_depth": 8},
+        "three values": {"cells": "three"},
+    }
+    for name, settings in (
+        kinds | {"26 classes": {"classes": 26}, "20% gaps": {"gaps": 0.2}, "regression": {"classes": 0}}
+    ).items():
+        shape = synthetic(1_000_000, 28, **settings)
+        X, y = shape.X[:100_000], shape.y[:100_000]
+        ours, (theirs, _) = cart(shape).fit(X, y).predict, PEERS["scikit-learn"](X, y, shape, 0)()
+        batches = shape.X[:1_000_000], shape.X[:1]
+        row(name, *(times(timed(lambda: theirs(rows), 0.4)[0] / timed(lambda: ours(rows), 0.4)[0]) for rows in batches))
+
+
+def boosting(pattern):
+    """Each side's time for the rounds that it needs to reach the lower of the two best held-out accuracies."""
+    header("Boosting against LightGBM", "Table", "Accuracy to reach", "Rounds, ours and theirs", "Speed")
+    names = [
+        "10,000 x 30",
+        "100,000 x 30, depth 8",
+        "100,000 x 30, integers 0-99",
+        "100,000 x 20, strings",
+        "adult",
+        "letter",
+    ]
+    for name, shape in chosen(names, pattern):
+        n, X = shape.n_rows, as_numbers(shape.X)
+
+        def ours(rounds, shape=shape, n=n):
+            model = pt.BoostedClassifier(n_estimators=rounds, early_stopping=False, n_jobs=THREADS)
+            return timed(lambda: model.fit(shape.X[:n], shape.y[:n]), 0.2)[0], model.score(shape.X[n:], shape.y[n:])
+
+        def theirs(rounds, X=X, y=shape.y, n=n):
+            from lightgbm import LGBMClassifier
+
+            model = LGBMClassifier(n_estimators=rounds, n_jobs=THREADS, verbose=-1)
+            return timed(lambda: model.fit(X[:n], y[:n]), 0.2)[0], np.mean(model.predict(X[n:]) == y[n:])
+
+        steps = (25, 50, 100, 200)
+        runs = [[ours(rounds) for rounds in steps], in_child(lambda: [theirs(rounds) for rounds in steps])]
+        goal = min(max(score for _, score in run) for run in runs) - 0.002
+        first = [next(at for at, (_, score) in enumerate(run) if score >= goal) for run in runs]
+        row(
+            name,
+            f"{goal:.3f}",
+            f"{steps[first[0]]}, {steps[first[1]]}",
+            times(runs[1][first[1]][0] / runs[0][first[0]][0]),
+        )
+
+
+def scaling(_):
+    header("From 100,000 rows to 1,000,000", "Table", "Time", "Memory")
+    for name, settings in {"float64": {}, "depth 8": {"max_depth": 8}, "three values": {"cells": "three"}}.items():
+        costs = []
+        for shape in (synthetic(n_rows, 28, **settings) for n_rows in (100_000, 1_000_000)):
+            X, y = shape.X[: shape.n_rows], shape.y[: shape.n_rows]
+            costs.append((fit(cart(shape), shape)[0], peak_bytes(lambda: cart(shape).fit(X, y))))
+        row(name, *map(times, np.divide(costs[1], costs[0])))
+
+
+SECTIONS = {
+    "fit": fits,
+    "algorithms": algorithms,
+    "j48": against_j48,
+    "predict": predictions,
+    "boosting": boosting,
+    "scaling": scaling,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("--shape", default="", metavar="TEXT", help="only tables whose name matches this pattern")
+    arguments = parser.parse_args()
+    for section in arguments.sections or SECTIONS:
+        SECTIONS[section](arguments.shape)

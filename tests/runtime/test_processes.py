@@ -1,0 +1,100 @@
+"""Fits beside threads, forks and signals, and the kernel cache between runs."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import phishtree as pt
+from phishtree.runtime import progress
+from phishtree.runtime.threads import parallel_map
+
+
+def count_nodes(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(30_000, 8))
+    return pt.CARTClassifier(pruning="none", n_jobs=3).fit(X, X[:, 0] > random.normal(size=30_000)).get_n_nodes()
+
+
+def test_fits_from_several_threads_agree():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(count_nodes, range(8))) == list(map(count_nodes, range(8)))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_fit():
+    expected, context = count_nodes(0), multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: os._exit(count_nodes(0) != expected), daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def test_a_failure_in_one_thread_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(lambda outer: parallel_map(lambda inner: 1 / (outer - inner), range(3, 6), 2), range(4), 3)
+
+
+ENDLESS_FIT = """
+import numpy as np, phishtree as pt
+X = np.random.default_rng(0).normal(size=(200_000, 20))
+pt.ForestClassifier(n_estimators=2).fit(X[:500], X[:500, 0] > 0)
+print(flush=True)
+pt.ForestClassifier(n_estimators=1_000_000).fit(X, X[:, 0] * X[:, 1] > 0)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_ends_a_fit_and_its_threads():
+    with subprocess.Popen([sys.executable, "-c", ENDLESS_FIT], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as fit:
+        try:
+            fit.stdout.readline()
+            with pytest.raises(subprocess.TimeoutExpired):
+                fit.wait(1)
+            fit.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in fit.communicate(timeout=60)[1]
+        finally:
+            fit.kill()
+
+
+SMALL_KERNEL = """
+import numpy as np
+from phishtree.learn.pruning.trimming import lowest_on_path
+print(lowest_on_path(np.zeros(2, np.int32), np.array([1, 2])))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the user's cache folder the Linux way")
+def test_only_the_first_run_compiles_even_where_the_install_is_read_only(tmp_path):
+    package = shutil.copytree(Path(pt.__file__).parent, tmp_path / "phishtree", ignore=lambda *_: ["__pycache__"])
+    for folder in [package, *package.glob("**/")]:
+        (folder / "__pycache__").touch()  # Even root cannot make a folder where a file is.
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", SMALL_KERNEL], env=environment, capture_output=True, text=True, check=True
+        )
+        for _ in range(2)
+    )
+    assert "compiling" in first.stderr
+    assert (second.stdout, second.stderr) == ("[1. 1.]\n", "")
+
+
+def test_only_long_outer_work_shows_progress(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with progress.Progress("Quick", 2) as quick:
+        quick.advance()
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    with progress.Progress("Outer", 4) as outer, progress.Progress("Inner", 2) as inner:
+        inner.advance()
+        outer.advance()
+    assert capsys.readouterr().err == "\rOuter: 25%\x1b[K\r\x1b[K"
