@@ -63,7 +63,7 @@ def rank_columns(table: Table, target: Target) -> list[ColumnMeasures]:
         branches = values[known]
         if column.kind != "categorical":
             threshold = _best_threshold(branches, target.values[known])
-            branches = branches > (np.inf if threshold is None else threshold)
+            branches = np.where(branches > (np.inf if threshold is None else threshold), 1.0, 0.0)
         ranking.append(_measure(column.name, branches.astype(np.int64), target.values, known, threshold))
     return sorted(ranking, key=lambda measures: -round(measures.gain, 12))
 

@@ -36,7 +36,8 @@ def train(
     if validation is not None:
         _check_lengths(*validation, "the validation table")
         held_out = HeldOut(*validation, np.ones(len(validation[0])))
-    parameters, baseline = _changed(settings), ()
+    parameters = _changed(settings)
+    baseline: tuple[float, ...] = ()
     if settings.algorithm == "forest":
         trees = grow_forest(lesson)
     elif settings.algorithm == "boosted":

@@ -10,8 +10,8 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 
 
-def compile_lazily(function: Callable[..., Any], cached: bool, **options: bool) -> Any:
-    dispatcher = numba.njit(**options)(function)  # type: ignore[call-overload]
+def compile_lazily(function: Callable[..., Any], cached: bool, **options: Any) -> Any:
+    dispatcher = numba.njit(**options)(function)
     if cached:
         dispatcher._cache = _KernelCache(function)
     return dispatcher

@@ -26,7 +26,7 @@ class Kernel:
     @cached_property
     def compiled(self) -> Any:
         # Without Numba's memory runtime, handing an array to a helper costs no atomic reference count.
-        options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
         from phishtree.runtime.compiling import compile_lazily
 
         return compile_lazily(self.function, self.cached, **options, **self.options)

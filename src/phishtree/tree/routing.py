@@ -1,7 +1,7 @@
 """How a row moves down a tree."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,8 +103,9 @@ def take_rows(table: Table, chunk: slice) -> Rows:
     has_gaps = values.dtype.kind == "f" and not np.isfinite(cells if values.itemsize >= 8 else values).all()
     if has_gaps and np.isinf(cells).any():
         table.reject_infinity()
-    steps = map(np.uint64, (1, n_rows) if by_column else (n_columns, 1))
-    return Rows(frozen(cells), n_rows, has_gaps, *steps, np.empty(n_rows, np.uint32), np.empty(BLOCK, np.uint32))  # type: ignore[call-arg]
+    row_step, column_step = map(np.uint64, (1, n_rows) if by_column else (n_columns, 1))
+    nodes, moving = np.empty(n_rows, np.uint32), np.empty(BLOCK, np.uint32)
+    return Rows(frozen(cells), n_rows, has_gaps, row_step, column_step, nodes, moving)
 
 
 @inlined
@@ -154,7 +155,7 @@ def _advance(routes: Routes, rows: Rows, n_moving: int, plain: bool) -> int:
 
 
 @inlined
-def first_leaf(routes: Routes, node: int, share: float, rows: Rows, row: int) -> tuple[int, float]:
+def first_leaf(routes: Routes, node: Any, share: float, rows: Rows, row: int) -> tuple[int, float]:
     """With `next_leaf`, lists the leaves that a row reaches when its gaps go down every branch, and its shares."""
     while routes.n_children[node] > 0:
         following = np.int64(next_node(routes, node, rows, row, False))
@@ -166,7 +167,7 @@ def first_leaf(routes: Routes, node: int, share: float, rows: Rows, row: int) ->
 
 
 @inlined
-def next_leaf(routes: Routes, top: int, node: int, share: float, rows: Rows, row: int) -> tuple[int, float]:
+def next_leaf(routes: Routes, top: int, node: Any, share: float, rows: Rows, row: int) -> tuple[int, float]:
     """Climbs by parent links, so it needs no stack. After the last leaf below `top` it gives NO_LEAF."""
     while node != top:
         parent = np.int64(routes.parent[node])

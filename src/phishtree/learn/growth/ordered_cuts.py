@@ -4,22 +4,10 @@ import numpy as np
 
 from phishtree.learn.growth.criteria import Values, large_enough, large_enough_for_c45, purity, purity_of_two, term
 from phishtree.learn.growth.state import NO_TEST, ROW_BITS, ROW_MASK, STRETCH, Growth, Record
+from phishtree.learn.machine.across import highest, in_lane, last, running_sum
 from phishtree.learn.machine.cells import cell
-from phishtree.learn.machine.lanes import (
-    WIDTH,
-    bits_of,
-    count_bits,
-    fill,
-    first_bit,
-    highest,
-    in_lane,
-    last,
-    load,
-    look_up,
-    odd,
-    running_sum,
-    where,
-)
+from phishtree.learn.machine.lanes import WIDTH, fill, load, where
+from phishtree.learn.machine.masked import bits_of, count_bits, first_bit, look_up, odd
 from phishtree.runtime.kernels import helper, inlined
 
 

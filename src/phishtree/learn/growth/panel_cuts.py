@@ -12,7 +12,8 @@ from phishtree.learn.growth.criteria import (
 )
 from phishtree.learn.growth.histograms import counts_rows, histogram, rows_and_weight
 from phishtree.learn.growth.state import NO_TEST, Growth, Record
-from phishtree.learn.machine.lanes import WIDTH, bits_of, fill, load, store, where
+from phishtree.learn.machine.lanes import WIDTH, fill, load, store, where
+from phishtree.learn.machine.masked import bits_of
 from phishtree.runtime.kernels import helper, inlined
 
 # What a pass does with the gaps.

@@ -66,8 +66,8 @@ def copy_stretch(sample: Sample, start: int, stop: int, room: int) -> Sample:
         larger[..., : stop - start] = array[..., start:stop]
         return larger
 
-    arrays = ("items", "weights", "targets", "entries")
-    return sample._replace(**{name: copied(getattr(sample, name)) for name in arrays})
+    items, weights, targets, entries = map(copied, (sample.items, sample.weights, sample.targets, sample.entries))
+    return sample._replace(items=items, weights=weights, targets=targets, entries=entries)
 
 
 @kernel

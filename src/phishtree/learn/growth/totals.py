@@ -5,7 +5,9 @@ import numpy as np
 from phishtree.learn.draft import make_leaf
 from phishtree.learn.growth.criteria import Values
 from phishtree.learn.growth.state import ROW_BITS, Growth, Record
-from phishtree.learn.machine.lanes import WIDTH, fill, in_lane, load_some, running_sum, where
+from phishtree.learn.machine.across import in_lane, running_sum
+from phishtree.learn.machine.lanes import WIDTH, fill, where
+from phishtree.learn.machine.masked import load_some
 from phishtree.runtime.kernels import helper, inlined
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from phishtree.learn.machine.lanes import WIDTH, repeat, shuffle, vector_at
-from phishtree.learn.machine.spans import address
+from phishtree.learn.machine.spans import address, intrinsic
 
 TALLY_COLUMNS = 32
 TALLY_LEVELS = 4
@@ -23,7 +22,7 @@ def aligned_empty(rows: int, columns: int, dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that vectors do not straddle two."""
     if rows * columns == 0:
         return np.empty((rows, columns), dtype)
-    memory = np.empty(rows * columns + CACHE_LINE, dtype)
+    memory: Any = np.empty(rows * columns + CACHE_LINE, dtype)
     return np.ndarray((rows, columns), dtype, memory, -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % CACHE_LINE)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from phishtree.learn.machine.lanes import DOUBLES, WIDTH, lanes
+from phishtree.learn.machine.spans import intrinsic
 from phishtree.runtime.kernels import inlined
 
 KINDS = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i1", "u1")))

@@ -9,13 +9,17 @@ dozens of helpers a node, so that would cost more than the work. Through `by_ref
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
-from numba.extending import intrinsic, lower_builtin, lower_getattr_generic, models, register_model
+from numba.extending import lower_builtin, lower_getattr_generic, models, register_model
+
+# Callers leave out an intrinsic's first argument, which a type checker cannot know.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 class Reference(types.Type):
@@ -112,7 +116,7 @@ def _seen_as(field: Any) -> Any:
 class ReferenceFields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         return _seen_as(reference.target[reference.target.fields.index(name)])
 
 

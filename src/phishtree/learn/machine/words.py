@@ -5,9 +5,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
-from phishtree.learn.machine.lanes import append_packed, lanes_in, masked_gather, masked_load
+from phishtree.learn.machine.masked import append_packed, lanes_in, masked_gather, masked_load
+from phishtree.learn.machine.spans import intrinsic
 
 N_WORDS = 16
 _WORDS = ir.VectorType(cgutils.int32_t, N_WORDS)
@@ -31,7 +32,7 @@ def load_words(typing: Any, span: Any, index: Any, chosen: Any) -> Any:
     """Lanes that are not chosen read as 0 and touch no memory."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return masked_load(builder, *args, N_WORDS)
+        return masked_load(builder, N_WORDS, *args)
 
     return words(span, types.intp, types.intp), emit
 
