@@ -19,6 +19,7 @@ import polars as pl
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from phishtree import check_many
+from phishtree.phishing.urls.results import BASE_RATE
 
 PER_SOURCE = 4_000
 PEER_LINKS = 50_000
@@ -81,11 +82,11 @@ def accuracy(data: Path, scratch: Path) -> None:
         sep="\n",
     )
 
-    even = np.where(phishing, 1 / phishing.sum(), 1 / (~phishing).sum())
-    bands = links.with_columns(weight=even, band=(pl.col("probability") * 5).floor() / 5).group_by("band")
+    assumed = np.where(phishing, BASE_RATE / phishing.sum(), (1 - BASE_RATE) / (~phishing).sum())
+    bands = links.with_columns(weight=assumed, band=(pl.col("probability") * 5).floor() / 5).group_by("band")
     means = {"stated": pl.col("probability"), "found": pl.col("label") == "phishing"}
     weighted = {name: (value * pl.col("weight")).sum() / pl.col("weight").sum() for name, value in means.items()}
-    print("\nCalibration at even odds", bands.agg(links=pl.len(), **weighted).sort("band"), sep="\n")
+    print("\nCalibration at the base rate", bands.agg(links=pl.len(), **weighted).sort("band"), sep="\n")
 
 
 def timed(command: list) -> tuple[float, float]:

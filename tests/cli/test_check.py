@@ -20,7 +20,7 @@ def test_a_link_gets_a_verdict_reasons_and_the_base_rate(capsys):
     assert run(["check", "hxxp://paypa1[.]com", "nonsense"]) == 0
     out = capsys.readouterr().out
     assert out.startswith("phishing ")
-    for words in ("judged as: http://paypa1.com/", "- 'paypa1' is spelt almost like", "invalid ", "assume that 50%"):
+    for words in ("judged as: http://paypa1.com/", "- 'paypa1' is spelt almost like", "invalid ", "assume that 10%"):
         assert words in out
 
 

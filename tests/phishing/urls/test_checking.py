@@ -10,7 +10,7 @@ import pytest
 
 from phishtree import InputError, check, check_many
 from phishtree.phishing.urls import checking
-from phishtree.phishing.urls.file import SHIPPED
+from phishtree.phishing.urls.file import SHIPPED, shipped_detector
 
 INSTITUTIONS = [
     "portal.students.cs.ox.ac.uk/account/login.php",
@@ -41,6 +41,7 @@ BORROWED_NAMES = [
 ]
 BARE_PHISHING = ["paypa1.com", "pаypal.com", "rnicrosoft.com", "usps-redelivery.top", "metamask-restore.vercel.app"]
 ALL = INSTITUTIONS + SIGN_IN_PAGES + BORROWED_NAMES + BARE_PHISHING + ["bit.ly/3xYz9Qa", "shop.example/wp-content"]
+ALL += ["docs.google.com/document/d/1a2B3c4D5e6F7g8H9i/edit", "amazon.com/go?to=//paypa1.com"]
 
 
 @pytest.mark.parametrize("url", INSTITUTIONS + SIGN_IN_PAGES)
@@ -79,8 +80,35 @@ def test_a_wrapped_link_gets_its_destinations_verdict():
     assert (wrapped.link, wrapped.probability, wrapped.reasons) == (direct.link, direct.probability, direct.reasons)
 
 
-def test_a_short_link_is_neither_cleared_nor_condemned():
-    result = check("bit.ly/3xYz9Qa")
+@pytest.mark.parametrize("user", ["paypal.com", "paypal", "www.mybank.co.uk:443", "paypal.com%2Fsignin"])
+@pytest.mark.parametrize("host", ["evil.com", "harris-plumbing.co.uk"])
+def test_a_host_name_before_the_at_sign_is_phishing(user, host):
+    assert check(f"https://{user}@{host}/").verdict == "phishing"
+
+
+@pytest.mark.parametrize(
+    "url", ["john.smith@bitbucket.org/team/repo.git", "192.168.1.1", "10.3.7.21:8080/login", "127.0.0.1:8000"]
+)
+def test_accounts_and_private_addresses_are_low_risk(url):
+    assert check(url).verdict == "low-risk"
+
+
+@pytest.mark.parametrize("outer", ["amazon.com/gp/redirect.html?a=//&to=", "bbc.co.uk/news?"])
+@pytest.mark.parametrize("inner", ["http://paypa1.com/login", "HTTPS%3A%2F%2Fpaypa1.com", "//paypa1.com"])
+def test_a_trusted_site_that_may_forward_to_phishing_is_suspicious(outer, inner):
+    before, result, after = check_many([f"{outer}https://gnu.org/", f"{outer}{inner}&b=1", "gnu.org"])
+    assert [before.verdict, result.verdict, after.verdict] == ["low-risk", "suspicious", "low-risk"]
+    assert result.reasons == [f"the link may forward to '{inner}', which looks like phishing"]
+
+
+def test_a_probability_never_contradicts_its_verdict():
+    scale = shipped_detector().scale
+    assert scale.suspicious < 0.5 <= scale.phishing
+
+
+@pytest.mark.parametrize("url", ["bit.ly/3xYz9Qa", "bit.ly/python-tutorial", "t.co/Ab12Cd34Ef"])
+def test_a_short_link_is_neither_cleared_nor_condemned(url):
+    result = check(url)
     assert result.verdict == "suspicious"
     assert "shortener" in result.reasons[0]
 

@@ -1,5 +1,6 @@
 import random
 import sys
+from ipaddress import ip_address
 
 import numpy as np
 import pytest
@@ -105,6 +106,13 @@ def test_marks(url, mark, quote):
 def test_lookalikes(name, brand):
     number = marked(f"{name}.example").marks[0, m.LOOKALIKE, m.BRAND]
     assert (shipped_detector().lexicon.brands[number - 1] if number else None) == brand
+
+
+@pytest.mark.parametrize(
+    "host", ["10.9.8.7", "127.0.0.1", "172.15.0.1", "172.31.0.1", "172.32.0.1", "192.168.0.1", "1.1.1.1"]
+)
+def test_private_addresses_are_told_from_public_ones(host):
+    assert (marked(f"http://{host}/").marks[0, m.IP_ADDRESS, m.COUNT] == 1) == ip_address(host).is_private
 
 
 def test_interpreted_and_compiled_kernels_agree(monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 
 from phishtree.phishing.urls import marks as m
 from phishtree.phishing.urls.lookup import SEED, Lookup, find, hash_onto, key_of, mix
-from phishtree.phishing.urls.marks import DOT, SLASH, after_last, is_digit, note, seek
+from phishtree.phishing.urls.marks import DOT, SLASH, after_last, is_digit, is_letter, note, seek
 from phishtree.runtime.kernels import inlined, kernel
 
 # What the table of host names says of a name. The first four come from the Public Suffix List.
@@ -12,6 +12,8 @@ PUBLIC, WILDCARD, EXCEPTION, PRIVATE, PLATFORM, RESTRICTED, OFFICIAL, SHARED, OW
     1 << bit for bit in range(10)
 )
 NEWLINE, QUESTION, HASH, BRACKET, W = b"\n?#[w"
+# The signals of a user name such as "paypal.com", and of an IP address outside private networks. Others give 1.
+POSES_AS_HOST = PUBLIC_ADDRESS = 2
 
 
 @kernel
@@ -24,10 +26,14 @@ def dissect(letters: np.ndarray, hosts: Lookup, marks: np.ndarray, keys: np.ndar
         authority = seek(letters, SLASH, start, end) + 2
         path = seek(letters, SLASH, authority, end)
         host, host_end = _mark_authority(letters, authority, path, marks[row])
+        if _reads_as_host(letters, authority, host - 1, hosts):
+            marks[row, m.USER_NAME, m.COUNT] = POSES_AS_HOST
         _mark_path(letters, path, end, marks[row])
         if letters[host] == BRACKET or is_digit(letters[after_last(letters, DOT, host, host_end)]):
             for mark in (m.IP_ADDRESS, m.DOMAIN, m.SITE):
                 note(marks[row], mark, host, host_end)
+            if not _is_private(letters, host, host_end):
+                marks[row, m.IP_ADDRESS, m.COUNT] = PUBLIC_ADDRESS
             keys[row, m.SITE_KEY] = keys[row, m.HOST_KEY] = key_of(_hash_host(letters, host, host_end))
         else:
             _mark_host(letters, host, host_end, hosts, marks[row])
@@ -45,6 +51,38 @@ def _mark_authority(letters: np.ndarray, start: int, end: int, marks: np.ndarray
         note(marks, m.PORT, port - 1, end)
         end = port - 1
     return host, end - 1 if letters[end - 1] == DOT else end
+
+
+@inlined
+def _reads_as_host(letters: np.ndarray, start: int, end: int, hosts: Lookup) -> bool:
+    """Whether any dot is followed by a top-level domain."""
+    dot = seek(letters, DOT, start, end)
+    while dot < end:
+        last = dot + 1
+        while is_letter(letters[last]):
+            last += 1
+        if find(hosts, key_of(_hash_host(letters, dot + 1, last))) & PUBLIC:
+            return True
+        dot = seek(letters, DOT, last, end)
+    return False
+
+
+@inlined
+def _is_private(letters: np.ndarray, start: int, end: int) -> bool:
+    """Whether an IP address is of the four-number kind, and on this machine or a private network."""
+    if letters[start] == BRACKET:
+        return False
+    dot = seek(letters, DOT, start, end)
+    first, second = _number(letters, start, dot), _number(letters, dot + 1, seek(letters, DOT, dot + 1, end))
+    return first in (10, 127) or (first == 172 and 16 <= second < 32) or (first == 192 and second == 168)
+
+
+@inlined
+def _number(letters: np.ndarray, start: int, end: int) -> np.int64:
+    number = np.int64(0)
+    for at in range(start, end):
+        number = 10 * number + letters[at] - 48
+    return number
 
 
 @inlined

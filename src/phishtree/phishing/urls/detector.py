@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar, get_args
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from phishtree.phishing.urls.homoglyphs import readable
 from phishtree.phishing.urls.lexicon import Lexicon
 from phishtree.phishing.urls.links import read_link
 from phishtree.phishing.urls.marks import Marked
-from phishtree.phishing.urls.reasons import MAX_REASONS, NO_RULE, RULE_TABLE, RULES, choose_rules
+from phishtree.phishing.urls.reasons import CARRIES_PHISHING, MAX_REASONS, NO_RULE, RULE_TABLE, RULES, choose_rules
 from phishtree.phishing.urls.results import Reason, Result, Verdict
 from phishtree.phishing.urls.scoring import BLOCK, Walks, credit_signals, lay_walks
-from phishtree.phishing.urls.signals import Memory, mark_links, measure, run
+from phishtree.phishing.urls.signals import SIGNAL_NAMES, Memory, mark_links, measure, run
+from phishtree.phishing.urls.wrappers import carried_links
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.tree.model import Model, probabilities
@@ -75,11 +77,20 @@ class Detector:
         return results
 
     def judge(self, links: Sequence[str]) -> Judged:
-        marked = mark_links(links, self.lexicon)
-        signals = measure(marked, self.memory)
-        contributions = np.zeros_like(signals)
-        run(credit_signals, self.walks, signals, np.empty(BLOCK, np.uint32), contributions)
-        chances = self.scale.probabilities(self.walks.start + contributions.sum(axis=1))
+        marked, signals, contributions, chances = self._score(links)
+
+        def doubt(rows: np.ndarray, signal: str, risks: np.ndarray) -> None:
+            """These links lead elsewhere, so their own look cannot clear them. The signal is their one reason."""
+            chances[rows] = np.maximum(risks.round(DECIMALS), self.scale.suspicious)
+            contributions[rows] = 0
+            contributions[rows, SIGNAL_NAMES.index(signal)] = 1
+
+        cleared = chances < self.scale.suspicious
+        short = cleared & marked.has(m.SHORTENER)
+        doubt(short, "shortener", chances[short])
+        carriers, risks = self._mark_carried_phishing(marked, cleared)
+        signals[carriers, SIGNAL_NAMES.index("inner_link")] = CARRIES_PHISHING
+        doubt(carriers, "inner_link", risks / 2)  # Nothing says whether the site really forwards.
         levels = np.searchsorted((self.scale.suspicious, self.scale.phishing), chances, side="right")
 
         chosen = np.empty((len(links), MAX_REASONS), np.int64)
@@ -104,6 +115,28 @@ class Detector:
             reasons=self._sentences(marked, rows, rules, spans),
             spans=spans,
         )
+
+    def _score(self, links: Sequence[str]) -> tuple[Marked, np.ndarray, np.ndarray, np.ndarray]:
+        """The links' marks, their signals, what each signal contributed, and their probabilities."""
+        marked = mark_links(links, self.lexicon)
+        signals = measure(marked, self.memory)
+        contributions = np.zeros_like(signals)
+        run(credit_signals, self.walks, signals, np.empty(BLOCK, np.uint32), contributions)
+        return marked, signals, contributions, self.scale.probabilities(self.walks.start + contributions.sum(axis=1))
+
+    def _mark_carried_phishing(self, marked: Marked, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mark the phishing links that these rows carry. Gives each one's row and probability."""
+        spans = np.array([*carried_links(marked.letters.tobytes())], np.int64).reshape(-1, 2)
+        rows = np.searchsorted(marked.marks[:, m.LINK, m.END], spans[:, 0])
+        rows, spans = rows[among[rows]], spans[among[rows]]
+        links, causes = read_links([unquote(marked.text[start:end]) for start, end in spans])
+        risks = np.zeros(len(rows))
+        if links:
+            risks[np.delete(np.arange(len(rows)), list(causes))] = self._score(links)[-1]
+        bad = risks >= self.scale.phishing
+        marked.marks[rows[bad], m.INNER_LINK, : m.COUNT] = spans[bad]
+        marked.marks[rows[bad], m.INNER_LINK, m.COUNT] = 1
+        return rows[bad], risks[bad]
 
     def _sentences(self, marked: Marked, rows: np.ndarray, rules: np.ndarray, spans: np.ndarray) -> list[str]:
         text, sentences = marked.text, []

@@ -15,7 +15,7 @@ from phishtree.phishing.urls.detector import Detector, Scale
 from phishtree.phishing.urls.lexicon import Lexicon
 from phishtree.phishing.urls.lookup import VALUE_MASK, Lookup, indexed
 from phishtree.phishing.urls.signals import SIGNAL_NAMES, Memory
-from phishtree.phishing.urls.wording import SLOTS, Wording
+from phishtree.phishing.urls.wording import COUNTS, SLOTS, Wording
 from phishtree.phishing.urls.words import NUMBER_SHIFT
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
@@ -89,7 +89,7 @@ def _read(archive: zipfile.ZipFile) -> Detector:
         np.frombuffer(_member(archive, "weights"), np.int8),
         np.frombuffer(_member(archive, "familiarity"), np.uint8),
     )
-    require(all(len(array) == SLOTS for array in wording), "its wording tables are of the wrong size")
+    require(tuple(map(len, wording)) == (SLOTS, COUNTS), "its wording tables are of the wrong size")
     memory = Memory(wording, _table(archive, "suffixes"), _table(archive, "sites"))
     return Detector(_lexicon(archive, header["brands"]), memory, model, _scale(header["scale"]))
 

@@ -2,6 +2,7 @@
 
 A rule applies only if its test holds, so that what it says is true of the link. It then claims the
 contributions of those of its signals that no earlier rule has claimed. The strongest claims are the reasons.
+The last rule of each list claims nothing, and is given where no other is.
 """
 
 from fnmatch import filter as matching
@@ -21,6 +22,8 @@ NO_RULE = -1
 WORTH_SAYING = 0.15
 # About one legitimate name in fifty is this unfamiliar.
 RARE = 50
+# The signal of an inner link that was itself judged to be phishing.
+CARRIES_PHISHING = inf
 
 
 class Rule(NamedTuple):
@@ -44,6 +47,8 @@ RAISING = (
          m.LOOKALIKE, "lookalike international name_* host_*", OTHER_ALPHABET),
     Rule("'{part}' is spelt almost like the brand name '{brand}'",
          m.LOOKALIKE, "lookalike name_score host_score"),
+    Rule("the link may forward to '{part}', which looks like phishing",
+         m.INNER_LINK, "inner_link", CARRIES_PHISHING),
     Rule("the text '{part}' before the @ is not the site; the link opens {site}",
          m.USER_NAME, "user_name"),
     Rule("'{part}' is a brand's name, but {site} is not on the list of that brand's sites",
@@ -102,6 +107,8 @@ RAISING = (
          m.QUERY, "query_score query_*", 0.5),
     Rule("'{part}' is not among the sites known to be legitimate",
          m.HOST, "known_site known_host official_site", 0, 0),
+    Rule("no one part of '{part}' stands out, but as a whole it is like known phishing",
+         m.LINK, "host_length", 0),
 )
 
 LOWERING = (
@@ -115,6 +122,8 @@ LOWERING = (
          m.RESTRICTED_SUFFIX, "restricted_suffix suffix_* country_suffix host_score"),
     Rule("the name '{part}' is worded like those of legitimate sites",
          m.NAME, "name_score host_score name_familiar_*", -inf, -0.25),
+    Rule("anyone can publish on '{part}', but its pages are seen more in legitimate links than in phishing",
+         m.USER_CONTENT, "suffix_record suffix_use user_content", -inf, -0.75),
     Rule("the suffix '{part}' is seen more in legitimate links than in phishing",
          m.SUFFIX, "suffix_record suffix_use country_suffix host_score", -inf, -0.75),
     Rule("the host '{part}' is worded like those of legitimate sites",
@@ -123,10 +132,8 @@ LOWERING = (
          m.PATH, "path_score path_* file_*", -inf, -0.25),
     Rule("the query '{part}' is worded like those of legitimate pages",
          m.QUERY, "query_score query_*", -inf, -0.25),
-    Rule("the host '{part}' has no digits",
-         m.HOST, "host_digits name_digits host_switches", 0, 0),
-    Rule("the host '{part}' has no hyphens",
-         m.HOST, "host_hyphens name_hyphens", 0, 0),
+    Rule("'{part}' shows too little sign of phishing to raise an alarm",
+         m.LINK, "host_length", 0),
 )
 # fmt: on
 
@@ -171,7 +178,7 @@ def choose_rules(
     for row in range(len(out)):
         first, last = (0, N_RAISING) if flagged[row] else (N_RAISING, len(table.marks))
         claims[:] = 0
-        for rule in range(first, last):
+        for rule in range(first, last - 1):
             tested = signals[row, table.signals[table.starts[rule]]]
             if marks[row, table.marks[rule], m.COUNT] and table.bounds[rule, 0] <= tested <= table.bounds[rule, 1]:
                 claim = _claim(table, rule, contributions[row])
@@ -180,6 +187,8 @@ def choose_rules(
             best = claims.argmax()
             out[row, place] = best if claims[best] > (WORTH_SAYING if place else 0) else NO_RULE
             claims[best] = 0
+        if out[row, 0] == NO_RULE:
+            out[row, 0] = last - 1
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 Verdict = Literal["low-risk", "suspicious", "phishing", "invalid"]
 
 # The share of phishing that a probability assumes among the links checked.
-BASE_RATE = 0.5
+BASE_RATE = 0.1
 
 
 class Reason(str):

@@ -16,8 +16,10 @@ from phishtree.runtime.kernels import frozen, inlined, kernel
 WORDING_NAMES = ("score", "familiar_short", "familiar_long")
 N_WORDINGS = len(WORDING_NAMES)
 
-SLOT_BITS = 20
+SLOT_BITS = 21
 SLOTS = 1 << SLOT_BITS
+# Fewer runs are counted than weighed, so they need less room.
+COUNTS = SLOTS // 2
 OWNER_STRIDE = 104_729
 LONGEST_RUN = 5
 SHORT_RUN = 3
@@ -70,7 +72,13 @@ def _slot(window: np.uint64, length: int, owner: int) -> np.int64:
 @inlined
 def _counted(slots: np.ndarray, character: int, length: int, part: int) -> np.int64:
     """Where a run is counted, which is the same for every part."""
-    return (slots[character + length - 1] - part * OWNER_STRIDE) & (SLOTS - 1)
+    return (slots[character + length - 1] - part * OWNER_STRIDE) & (COUNTS - 1)
+
+
+@inlined
+def _scale(n_slots: int) -> float:
+    """A longer part holds more evidence, but less than in proportion to its length."""
+    return 0.5 * n_slots**-0.35
 
 
 @kernel
@@ -90,16 +98,18 @@ def _judge_part(slots: np.ndarray, part: int, wording: Wording, out: np.ndarray)
             total += wording.weights[np.uint64(slots[character + at])]
         short += wording.familiarity[np.uint64(_counted(slots, character, SHORT_RUN, part))]
         long += wording.familiarity[np.uint64(_counted(slots, character, LONGEST_RUN, part))]
-    score = min(max(total * WEIGHT_UNIT / np.sqrt(len(slots)), -12.0), 12.0)
+    score = min(max(total * WEIGHT_UNIT * _scale(len(slots)), -12.0), 12.0)
     out[0] = np.floor(score * 8 + 0.5) / 8
     out[1], out[2] = 4 * SLOTS_A_CHARACTER * short // len(slots), 4 * SLOTS_A_CHARACTER * long // len(slots)
 
 
 def learn_wording(marked: Marked, phishing: np.ndarray, weights: np.ndarray) -> Wording:
     """The links must come in random order."""
-    slots, counts = np.empty(SCRATCH, np.int64), np.zeros(SLOTS, np.float32)
+    slots, counts = np.empty(SCRATCH, np.int64), np.zeros(COUNTS, np.float32)
     state = np.zeros((SLOTS, 2), np.float32)
-    balanced = np.stack([_balanced(phishing, weights * marked.has(part)) for part in range(m.N_PARTS)], axis=1)
+    # With a weight for every run, a heavy link would be learned by heart and a light one wasted.
+    evened = np.sqrt(weights) / np.sqrt(weights).mean()
+    balanced = np.stack([_balanced(phishing, evened * marked.has(part)) for part in range(m.N_PARTS)], axis=1)
     for _ in range(EPOCHS):
         _descend(marked.letters, marked.marks, phishing, balanced, slots, state)
     _count_runs(marked.letters, marked.marks, weights * ~phishing, slots, counts)
@@ -130,7 +140,7 @@ def _descend(
             count = _fill_slots(letters, marks[row], part, slots)
             if count == 0:
                 continue
-            total, scale = 0.0, 1 / np.sqrt(count)
+            total, scale = 0.0, _scale(count)
             for at in range(count):
                 total += state[slots[at], 0]
             gradient = (0.5 + 0.5 * np.tanh(0.5 * total * scale) - phishing[row]) * weights[row, part] * scale

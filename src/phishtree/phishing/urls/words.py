@@ -3,6 +3,7 @@
 import numpy as np
 
 from phishtree.phishing.urls import marks as m
+from phishtree.phishing.urls.anatomy import POSES_AS_HOST
 from phishtree.phishing.urls.lookup import SEED, Lookup, find, hash_onto, key_of, mix
 from phishtree.phishing.urls.marks import DOT, HYPHEN, SLASH, is_digit, is_letter, note
 from phishtree.runtime.kernels import inlined, kernel
@@ -34,6 +35,9 @@ def find_words(
             _mark_lookalikes(letters, lookalikes, scratch, marks, part)
         for part in (m.PATH, m.QUERY):
             _mark_email(letters, marks, part)
+        _, opening = _longest_word(letters, words, np.int64(marks[m.USER_NAME, m.START]), marks[m.USER_NAME, m.END])
+        if opening == BRAND:
+            marks[m.USER_NAME, m.COUNT] = POSES_AS_HOST
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import re
 from base64 import urlsafe_b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 Unwrap = Callable[[str], str]
@@ -14,6 +14,13 @@ _GOOGLE = (
 )
 # In Proofpoint's third form, "**" and one of these stands for a run of 2, 3, 4... hidden characters.
 _RUN_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+# A parameter, or a whole query, that is a link of its own.
+_CARRIED = re.compile(rb"[=?]((?:https?(?::|%3a)|)(?:/|%2f){2}[^&\n]+)")
+
+
+def carried_links(letters: bytes) -> Iterator[tuple[int, int]]:
+    """Where lines of lower-case links carry others, to which any site with an open redirect would forward."""
+    return (match.span(1) for match in _CARRIED.finditer(letters))
 
 
 def destination(link: str, host: str) -> str:

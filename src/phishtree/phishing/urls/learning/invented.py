@@ -38,24 +38,16 @@ class Inventor:
     def links(self) -> Iterator[Invented]:
         """Each kind's number is a share of the number of examples."""
         kinds: tuple[tuple[Callable[[int], Iterator[Invented]], float], ...] = (
-            (self._pages_on_small_sites, 0.15),
-            (self._sign_in_pages, 0.03),
-            (self._honest_tenants, 0.004),
+            (self._sign_in_pages, 0.024),
+            (self._honest_tenants, 0.001),
             (self._honest_service_links, 0.004),
+            (self._user_names, 0.004),
+            (self._private_addresses, 0.001),
             (self._brands_own_pages, 0.01),
             (self._impostors, 0.03),
         )
         for make, share in kinds:
             yield from make(int(share * len(self._examples)))
-
-    def _pages_on_small_sites(self, count: int) -> Iterator[Invented]:
-        """Lists of small sites give home pages only, which would make any path on such a site look bad."""
-        marked, honest = self._examples.marked, ~self._examples.phishing
-        hosts = self._draw(honest & marked.has(m.HOST) & ~marked.has(m.PATH), count)
-        pages = self._draw(honest & marked.has(m.HOST) & marked.has(m.PATH), count)
-        for host, page in zip(hosts, pages, strict=False):
-            parts = self._links[host].split("/", 3)[:3] + self._links[page].split("/", 3)[3:]
-            yield Invented("/".join(parts), False, self._examples.source[host])
 
     def _sign_in_pages(self, count: int) -> Iterator[Invented]:
         """Real sign-in pages, mostly on institutions' hosts and on sites that the records know."""
@@ -68,11 +60,11 @@ class Inventor:
             return choice([hosts[row], f"{prefix}.{sites[row]}"]) + choice([*paths, *["/"] * 5])
 
         for row in [
-            *self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 5),
-            *self._draw(honest, count // 20),
+            *self._draw(honest & marked.has(m.RESTRICTED_SUFFIX), count // 2),
+            *self._draw(honest, count // 30),
         ]:
             yield Invented(page(row), False, self._examples.source[row])
-        for row in self._draw(honest, count * 3 // 4):
+        for row in self._draw(honest, count // 2):
             yield Invented(page(row), False, NO_SOURCE)
 
     def _honest_tenants(self, count: int) -> Iterator[Invented]:
@@ -90,6 +82,21 @@ class Inventor:
         for row in self._draw(self._examples.phishing & is_service(marked) & ~telling, count):
             yield Invented(self._links[row], False, NO_SOURCE)
 
+    def _user_names(self, count: int) -> Iterator[Invented]:
+        """An account's name before the @ is harmless. A host's name there is a trick, whatever the real site."""
+        marked, choice = self._examples.marked, self._random.choice
+        for row in self._draw(~self._examples.phishing & marked.has(m.SUFFIX), count):
+            is_trick, source = choice([True, True, False]), choice([NO_SOURCE, self._examples.source[row]])
+            user = choice(choice(self._brands)[1]) if is_trick else "user"
+            yield Invented(self._links[row].replace("//", f"//{user}@", 1), is_trick, source)
+
+    def _private_addresses(self, count: int) -> Iterator[Invented]:
+        """No list holds routers and intranets, which would leave every IP address looking bad."""
+        choice, paths = self._random.choice, ["/"] * 30 + read_entries("sign-in-paths")
+        for third, fourth in self._generator.choice([0, 1, 2, 20, 100, 254], (count, 2)):
+            host = f"{choice(['10.0', '127.0', '172.16', '192.168'])}.{third}.{fourth}"
+            yield Invented(f"http://{host}{choice(['', '', ':8080'])}{choice(paths)}", False, NO_SOURCE)
+
     def _brands_own_pages(self, count: int) -> Iterator[Invented]:
         for _, own in self._random.choices(self._brands, k=count):
             yield Invented(self._random.choice(own), False, NO_SOURCE)
@@ -103,7 +110,7 @@ class Inventor:
         for name in others.quotes(m.NAME):
             (brand, own), suffix = choice(self._brands), choice(_COMMON_SUFFIXES)
             other = f"{name}x.{suffix}"  # The added letter leaves the site's record behind.
-            hosts = [f"{choice(own)}.{other}", f"{choice(own)}@{other}"]
+            hosts = [f"{choice(own)}.{other}"]
             hosts += [f"{brand}{choice(['', '-login', '-verify'])}.{choice(platforms or ['github.io'])}"]
             hosts += [f"{spelling}.{suffix}" for spelling in self._misspellings(brand)]
             yield Invented("http://" + choice(hosts) + choice(paths), True, NO_SOURCE)

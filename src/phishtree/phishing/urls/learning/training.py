@@ -1,5 +1,6 @@
 """Labelled links to a detector: grow the trees, then calibrate them on sites that they have not seen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from phishtree.learn.training import train
 from phishtree.phishing.urls.detector import DECIMALS, Detector, Scale
 from phishtree.phishing.urls.learning.examples import CLASSES
 from phishtree.phishing.urls.learning.lessons import Lessons, prepare
+from phishtree.phishing.urls.results import BASE_RATE
 from phishtree.phishing.urls.signals import SIGNAL_NAMES
 from phishtree.table.typed import Column, Table, Target
 from phishtree.tree.arrays import Tree
@@ -19,7 +21,7 @@ from phishtree.tree.model import Model
 COLUMNS = tuple(map(Column, SIGNAL_NAMES))
 SETTINGS = Settings(
     algorithm="boosted",
-    n_estimators=300,
+    n_estimators=400,
     learning_rate=0.08,
     max_depth=6,
     l2_regularization=10.0,
@@ -28,10 +30,12 @@ SETTINGS = Settings(
 )
 ROWS_A_LEAF = 50
 HELD_OUT_FOLD = 0
+# Verdicts turn on the few legitimate links that score worst, so the trees are made to mind them more.
+LEGITIMATE_WEIGHT = 3.0
 # The shares of legitimate links on unknown sites that may be called phishing, and at least suspicious.
 # Links from a source left out of training raised two to four times as many alarms, so these leave room.
 FALSE_PHISHING = 0.0025
-FALSE_SUSPICIOUS = 0.05
+FALSE_SUSPICIOUS = 0.04
 
 
 class Trial(NamedTuple):
@@ -61,8 +65,10 @@ def _grow(lessons: Lessons, rows: np.ndarray | slice, seed: int) -> Model:
     target = Target("label", lessons.phishing[rows].astype(np.int32), CLASSES)
     leaf = int(np.clip(len(target) // 200, 2, ROWS_A_LEAF))
     settings = replace(SETTINGS, min_samples_leaf=leaf, random_state=seed)
-    model = train(Table(COLUMNS, lessons.signals[rows]), target, settings, lessons.weights[rows])
-    return replace(model, trees=tuple(map(_rounded, model.trees)))
+    weights = lessons.weights * np.where(lessons.phishing, 1, LEGITIMATE_WEIGHT)
+    model = train(Table(COLUMNS, lessons.signals[rows]), target, settings, weights[rows])
+    at_even_odds = model.baseline[0] + math.log(LEGITIMATE_WEIGHT)
+    return replace(model, trees=tuple(map(_rounded, model.trees)), baseline=(at_even_odds,))
 
 
 def _rounded(tree: Tree) -> Tree:
@@ -73,13 +79,14 @@ def _rounded(tree: Tree) -> Tree:
 
 def _fit_scale(scores: np.ndarray, lessons: Lessons, held: np.ndarray) -> Scale:
     phishing, weights = lessons.phishing[held], lessons.weights[held]
-    scale = Scale(*_platt(scores, phishing, weights), 0.5, 0.5)
+    slope, intercept = _platt(scores, phishing, weights)
+    scale = Scale(slope, round(intercept + math.log(BASE_RATE / (1 - BASE_RATE)), 6), 0.5, 0.5)
     unknown = ~phishing & (lessons.signals[held, SIGNAL_NAMES.index("known_site")] == 0)
     honest = unknown if unknown.any() else ~phishing
     shares = [1 - FALSE_SUSPICIOUS, 1 - FALSE_PHISHING]
     cuts = np.quantile(scale.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf")
     # A few easy links could put the cuts anywhere, so they are kept where the words have their plain sense.
-    suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (0.3, 0.7), (0.6, 0.99)).round(DECIMALS).tolist()
+    suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (BASE_RATE, 0.5), (0.3, 0.95)).round(DECIMALS).tolist()
     return scale._replace(suspicious=suspicious, phishing=flagged)
 
 
@@ -96,4 +103,4 @@ def _platt(scores: np.ndarray, phishing: np.ndarray, weights: np.ndarray) -> tup
         gradient = inputs.T @ (weights * (chances - phishing)) + pull * (line - unchanged)
         curvature = inputs.T * (weights * chances * (1 - chances)) @ inputs + pull * np.eye(2)
         line -= np.linalg.solve(curvature, gradient).clip(-0.25, 0.25)
-    return max(round(float(line[0]), 6), 0.05), round(float(line[1]), 6)
+    return max(round(float(line[0]), 6), 0.05), float(line[1])
