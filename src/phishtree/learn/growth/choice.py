@@ -4,7 +4,7 @@ import numpy as np
 
 from phishtree.learn.growth.branching import values_around_cut
 from phishtree.learn.growth.categories import search_categories
-from phishtree.learn.growth.criteria import log2, term
+from phishtree.learn.growth.criteria import log2, purity, term
 from phishtree.learn.growth.ordered_cuts import measure_deviations, needs_one_sum, search_ordered
 from phishtree.learn.growth.panel_cuts import search_panels
 from phishtree.learn.growth.state import NO_TEST, Growth, Record
@@ -44,11 +44,12 @@ def _highest_merit(g: Growth, visit: Record) -> int:
     skips = not (draws or g.policy.gain_ratio)
     for at in range(n_columns if draws else 0):
         order[at] = at
+    perfect = _impurity(g, visit) - tie
     winner, best, room = NO_SLOT, NO_TEST, UNMEASURED
     for at in range(n_columns):
         slot = columns.slot_of[_draw(order, at, visit.seed) if draws else at]
         rivals = g.policy.prefers_room and room < 1
-        if wanted == 0:
+        if wanted == 0 or (best > perfect and not (rivals or g.policy.gain_ratio)):
             if not g.policy.gain_ratio:
                 break
             merits[slot] = NO_TEST
@@ -68,6 +69,14 @@ def _highest_merit(g: Growth, visit: Record) -> int:
             if rival_room > room:
                 winner, room = slot, rival_room
     return winner
+
+
+@inlined
+def _impurity(g: Growth, visit: Record) -> float:
+    """No test can remove more than this."""
+    if g.sample.n_classes == 0:
+        return visit.scale
+    return (0.0 if g.policy.entropy else visit.weight) - purity(g.policy.entropy, g.status[0].terms, visit.weight)
 
 
 @inlined

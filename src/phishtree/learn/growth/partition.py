@@ -8,9 +8,10 @@ import numpy as np
 
 from phishtree.learn.growth.state import Growth, Record
 from phishtree.learn.machine.lanes import WIDTH
-from phishtree.learn.machine.masked import append_some, bits_of, odd
+from phishtree.learn.machine.masked import bits_of, odd
+from phishtree.learn.machine.packing import append_some, append_words
 from phishtree.learn.machine.spans import copy, viewed_like
-from phishtree.learn.machine.words import N_WORDS, append_words, load_words, look_up_words, low_bits, with_low_bits
+from phishtree.learn.machine.words import N_WORDS, load_words, look_up_words, low_bits, with_low_bits
 from phishtree.runtime.kernels import helper, inlined
 from phishtree.tree.arrays import SPREAD
 

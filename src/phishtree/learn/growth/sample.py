@@ -8,8 +8,9 @@ from phishtree.learn.encoding.encoder import Encoded
 from phishtree.learn.growth.counting import BYTE_LIMIT
 from phishtree.learn.growth.partition import carry_freshness
 from phishtree.learn.growth.state import ROW_BITS, Policy, Sample
+from phishtree.learn.machine.packing import append_words
 from phishtree.learn.machine.spans import by_reference
-from phishtree.learn.machine.words import N_WORDS, append_words, load_words, look_up_words, low_bits, with_low_bits
+from phishtree.learn.machine.words import N_WORDS, load_words, look_up_words, low_bits, with_low_bits
 from phishtree.runtime.kernels import frozen, inlined, kernel
 from phishtree.table.typed import Target
 

@@ -5,45 +5,48 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 
-from phishtree.learn.machine.lanes import DOUBLES, WIDTH, lanes, truths, vector_at
+from phishtree.learn.machine.lanes import DOUBLES, WIDTH, lanes, repeat, truths, vector_at
 from phishtree.learn.machine.spans import address, call, intrinsic
+
+UNALIGNED = cgutils.int32_t(1)
+
+
+def processor_has(feature: str) -> bool:
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 def lanes_in(builder: Any, bits: Any, count: int) -> Any:
     """An integer with one bit a lane, as a vector of truth values."""
-    return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
+    if processor_has("avx512f"):  # Only there is that how truth values are kept.
+        return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
+    own_bits = ir.VectorType(cgutils.int32_t, count)([1 << lane for lane in range(count)])
+    everywhere = repeat(builder, builder.trunc(bits, cgutils.int32_t), count)
+    return builder.icmp_unsigned("==", builder.and_(everywhere, own_bits), own_bits)
 
 
 def masked_load(builder: Any, count: int, span: Any, index: Any, chosen: Any) -> Any:
     pointer = vector_at(builder, span, index, count)
-    return _masked_read(builder, "load", "p0", pointer, pointer.type.pointee, chosen)
+    kind, mask = pointer.type.pointee, lanes_in(builder, chosen, count)
+    return call(builder, f"llvm.masked.load.{vector_name(kind)}.p0", kind, pointer, UNALIGNED, mask, kind(None))
 
 
 def masked_gather(builder: Any, span: Any, indices: Any, chosen: Any) -> Any:
+    """Every index must be valid: without AVX-512 all are read, rather than branch on each lane."""
     base, count = address(builder, span), indices.type.count
     pointers = builder.gep(base, [indices], source_etype=base.type.pointee)
     pointers.type = ir.VectorType(base.type, count)  # llvmlite does not know that vector indices give a vector.
-    return _masked_read(builder, "gather", f"v{count}p0", pointers, ir.VectorType(base.type.pointee, count), chosen)
+    kind, mask = ir.VectorType(base.type.pointee, count), lanes_in(builder, chosen, count)
+    name, read = (
+        f"llvm.masked.gather.{vector_name(kind)}.v{count}p0",
+        mask if processor_has("avx512f") else mask.type(1),
+    )
+    return builder.select(mask, call(builder, name, kind, pointers, UNALIGNED, read, kind(None)), kind(None))
 
 
-def append_packed(builder: Any, span: Any, index: Any, values: Any, chosen: Any) -> Any:
-    """Packing in a register and then storing is far quicker on AMD than the one instruction that does both."""
-    count, one, n_lanes = builder.ctpop(chosen), cgutils.intp_t(1), values.type.count
-    # As integers, and with the other lanes left undefined: without AVX-512, LLVM aborts on floats filled with zeros.
-    kind = ir.VectorType(ir.IntType(64), WIDTH) if values.type == DOUBLES else values.type
-    name, mask = f"v{n_lanes}{kind.element.intrinsic_name}", lanes_in(builder, chosen, n_lanes)
-    values, others = builder.bitcast(values, kind), kind(ir.Undefined)
-    packed = call(builder, f"llvm.experimental.vector.compress.{name}", kind, values, mask, others)
-    written = lanes_in(builder, builder.sub(builder.shl(one, count), one), n_lanes)
-    target = builder.bitcast(address(builder, span, index), kind.as_pointer())
-    call(builder, f"llvm.masked.store.{name}.p0", ir.VoidType(), packed, target, cgutils.int32_t(1), written)
-    return builder.add(index, count)
-
-
-def _masked_read(builder: Any, how: str, source_name: str, source: Any, kind: Any, chosen: Any) -> Any:
-    name = f"llvm.masked.{how}.v{kind.count}{kind.element.intrinsic_name}.{source_name}"
-    return call(builder, name, kind, source, cgutils.int32_t(1), lanes_in(builder, chosen, kind.count), kind(None))
+def vector_name(kind: Any) -> str:
+    return f"v{kind.count}{kind.element.intrinsic_name}"
 
 
 @intrinsic
@@ -55,16 +58,6 @@ def load_some(typing: Any, span: Any, index: Any, chosen: Any) -> Any:
         return items if items.type == DOUBLES else builder.sitofp(items, DOUBLES)
 
     return lanes(span, types.intp, types.intp), emit
-
-
-@intrinsic
-def append_some(typing: Any, target: Any, at: Any, source: Any, index: Any, among: Any, chosen: Any) -> Any:
-    """Copy the `chosen` of the items `among` eight to `target[at:]`, side by side; give the place after them."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return append_packed(builder, args[0], args[1], masked_load(builder, WIDTH, *args[2:5]), args[5])
-
-    return types.intp(target, types.intp, source, types.intp, types.intp, types.intp), emit
 
 
 @intrinsic

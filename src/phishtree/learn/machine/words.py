@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from phishtree.learn.machine.masked import append_packed, lanes_in, masked_gather, masked_load
+from phishtree.learn.machine.masked import lanes_in, masked_gather, masked_load
 from phishtree.learn.machine.spans import intrinsic
 
 N_WORDS = 16
@@ -64,13 +64,3 @@ def with_low_bits(typing: Any, values: Any, bits: Any) -> Any:
         return builder.or_(builder.and_(args[0], _WORDS(-2)), builder.zext(lanes_in(builder, args[1], N_WORDS), _WORDS))
 
     return words(words, types.intp), emit
-
-
-@intrinsic
-def append_words(typing: Any, span: Any, index: Any, values: Any, chosen: Any) -> Any:
-    """Write the chosen lanes side by side from `index`, and give the index that follows them."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return append_packed(builder, *args)
-
-    return types.intp(span, types.intp, words, types.intp), emit
