@@ -244,3 +244,20 @@ def test_a_long_column_keeps_a_word_that_its_sample_lacks(dtype, rare, n_words):
     categories = table.columns[0].categories
     assert list(categories) == texts.drop_nulls().unique().sort().to_list()
     assert pl.Series(categories).gather(pl.Series(table.values[:, 0]).cast(pl.UInt32, strict=False)).equals(texts)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [1, 0], [2019, 2020]])
+@pytest.mark.parametrize("second", [[3, 4], ["a", "b"]])
+def test_whole_number_labels_match_in_any_order(labels, second):
+    frame = pd.DataFrame(dict(zip(labels, [[1, 2], second], strict=True)))
+    table = to_table(frame)
+    for again in (frame[labels[::-1]], frame.to_numpy(), frame.set_axis([8, 9], axis=1)):
+        assert match_table(again, table.columns, table.named).values.tolist() == table.values.tolist()
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+@pytest.mark.parametrize("later", ["late", 1.5, pd.Timestamp("2024-01-31")])
+def test_a_column_that_was_all_gaps_may_later_hold_anything(gap, later):
+    table = to_table(pd.DataFrame({"note": [gap, gap], "size": [1, 2]}))
+    matched = match_table(pd.DataFrame({"note": [later], "size": [2]}), table.columns, table.named)
+    np.testing.assert_array_equal(matched.values, [[np.nan, 2]])

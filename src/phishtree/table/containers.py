@@ -15,12 +15,16 @@ _RESHAPE = "Reshape your data using array.reshape(-1, 1) if it is one column, or
 
 
 class Container(NamedTuple):
-    """`names` is None where the input has none. `numbers` is set where it is one numeric array already."""
+    """`names` is None where the input has none. `numbers` is set where it is one numeric array already.
+
+    `labels` spells the whole numbers that a pandas frame has instead of names.
+    """
 
     shape: tuple[int, int]
     names: list[str] | None
     column: Callable[[int], Any]
     numbers: np.ndarray | None = None
+    labels: list[str] | None = None
 
 
 def open_container(X: Any) -> Container:
@@ -72,12 +76,13 @@ def _from_array(array: np.ndarray) -> Container:
 
 
 def _from_pandas(frame: Any) -> Container:
-    labels = frame.columns.tolist()
-    names = None if all(isinstance(label, int) for label in labels) else [str(label) for label in labels]
+    given = frame.columns.tolist()
+    spelt = [str(label) for label in given]
+    names, labels = (None, spelt) if all(isinstance(label, int) for label in given) else (spelt, None)
     dtypes = set(frame.dtypes.tolist())
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iuf":
-        return _from_array(frame.to_numpy())._replace(names=names)
-    return Container(frame.shape, names, [series for _, series in frame.items()].__getitem__)
+        return _from_array(frame.to_numpy())._replace(names=names, labels=labels)
+    return Container(frame.shape, names, [series for _, series in frame.items()].__getitem__, labels=labels)
 
 
 def _from_rows(rows: Sequence[Any]) -> Container:

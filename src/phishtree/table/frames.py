@@ -23,6 +23,8 @@ THREADED_ROWS = 50_000
 def to_table(X: Any, categorical_features: Any = None) -> Table:
     """Typed columns for fitting. `categorical_features` holds names or indices, or is a mask or "all"."""
     data = open_container(X)
+    if data.labels and data.labels != _places(data.shape[1]):
+        data = data._replace(names=data.labels)
     names = data.names or [column.name for column in numbered_columns(data.shape[1])]
     if data.names and len(set(names)) < len(names):
         repeated = [name for name, times in Counter(names).items() if times > 1]
@@ -32,7 +34,9 @@ def to_table(X: Any, categorical_features: Any = None) -> Table:
         if data.names is None:
             return Table(numbered_columns(len(names)), data.numbers, named=False)
         return Table(tuple(map(Column, names)), data.numbers)
-    cells = _each_column(lambda at: _read(data, at, names[at], at in chosen), len(names), data.shape[0])
+    cells = _each_column(
+        lambda at: _untyped_if_empty(_read(data, at, names[at], at in chosen)), len(names), data.shape[0]
+    )
     columns = tuple(Column(name, each.kind, each.categories) for name, each in zip(names, cells, strict=True))
     return Table(columns, _side_by_side(cells), data.names is not None)
 
@@ -42,7 +46,7 @@ def match_table(X: Any, columns: tuple[Column, ...], named: bool, owner: str = "
     data = open_container(X)
     positions = _positions(data, columns, named, owner)
     if data.numbers is not None and "categorical" not in [column.kind for column in columns]:
-        in_order = data.names is None or positions == list(range(data.shape[1]))
+        in_order = isinstance(positions, range) or positions == list(range(data.shape[1]))
         return Table(columns, data.numbers if in_order else data.numbers[:, positions], named)
 
     def matched(at: int) -> Cells:
@@ -98,9 +102,18 @@ def _positions(data: Container, columns: tuple[Column, ...], named: bool, owner:
         wanted = [column.name for column in columns]
         if (named and not _are_places(data.names, wanted)) or set(wanted) <= set(data.names):
             return find_names(wanted, data.names, "X")
+    elif data.labels:
+        wanted = [column.name for column in columns] if named else _places(data.shape[1])
+        if len(wanted) == len(columns) and set(wanted) <= set(data.labels):
+            return find_names(wanted, data.labels, "X")
     if data.shape[1] != len(columns):
         raise InputError(f"X has {data.shape[1]} features, but {owner} is expecting {len(columns)} features as input")
     return range(len(columns))
+
+
+def _places(n_columns: int) -> list[str]:
+    """The labels that pandas gives to columns with no names."""
+    return [str(at) for at in range(n_columns)]
 
 
 def _are_places(names: list[str], wanted: list[str]) -> bool:
@@ -118,6 +131,13 @@ def _read(data: Container, position: int, name: str, categorical: bool) -> Cells
         raise InputError(f"{error} (column {name!r})") from None
     if (infinite := cells.infinite_rows()) is not None:  # Once coded, an infinity would go unnoticed.
         raise InputError(f"column {name!r} holds infinity in row {infinite.argmax()} (counting from 0)")
+    return cells
+
+
+def _untyped_if_empty(cells: Cells) -> Cells:
+    """A column of gaps shows no type. With no categories, it takes whatever it later holds for a gap."""
+    if cells.values.dtype.kind == "f" and np.isnan(cells.values[0]) and np.isnan(cells.values).all():
+        return Cells("categorical", np.full(len(cells.values), GAP, np.int8))
     return cells
 
 
