@@ -17,6 +17,8 @@ from phishtree.table.typed import Category
 GAP = -1
 _GAP_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _SAMPLE = 4000
+# Python codes this many words before Polars has woken its threads.
+_FEW = 2000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -212,6 +214,8 @@ def _from_pandas(series: Any, categorical: bool) -> Cells:
 def _from_polars(series: Any, categorical: bool) -> Cells:
     import polars as pl
 
+    if len(series) < _FEW and isinstance(series, pl.Series) and series.dtype == pl.String:
+        return _from_objects(series.to_list(), categorical=True)
     series = pl.Series("", series)  # A name like "^a$" would be taken for a pattern.
     dtype = series.dtype
     if dtype in (pl.String, pl.Categorical):
