@@ -32,12 +32,27 @@ X4, Y4 = [[0.0, 1], [1, 0], [2, 1], [3, 0]], [0, 0, 1, 1]
         ({"min_samples_leaf": 1.5}, (X4, Y4), "min_samples_leaf must"),
         ({"criterion": "squared_error"}, (X4, Y4), "criterion must"),
         ({"class_weight": {0: -1}}, (X4, Y4), "class_weight must"),
+        ({"class_weight": {"0": 2}}, (X4, Y4), "class_weight names '0'"),
+        ({"pruning": "none", "ccp_alpha": 0.1}, (X4, Y4), "needs pruning='cost'"),
         ({"random_state": "x"}, (X4, Y4), "random_state must"),
     ],
 )
 def test_bad_input_names_its_cause(settings, arguments, cause):
     with pytest.raises(ValueError, match=cause):
         pt.CARTClassifier(**settings).fit(*arguments)
+
+
+def test_validation_labels_must_suit_the_training_labels():
+    with pytest.raises(pt.InputError, match="none of the validation labels"):
+        pt.CARTClassifier(pruning="post").fit(X4, Y4, X_val=X4, y_val=list("aabb"))
+    with pytest.raises(pt.InputError, match="beyond"):
+        pt.CARTRegressor().fit(X4, Y4, X_val=X4, y_val=[0, 0, 0, 1e300])
+
+
+def test_row_order_does_not_choose_among_categories_that_look_alike():
+    X, y = np.array(list("cdacbccdedcb"))[:, None], np.array([0, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 1])
+    forwards, backwards = (pt.ID3Classifier(pruning="post").fit(X[::step], y[::step]) for step in (1, -1))
+    assert forwards.predict_proba(X).tolist() == backwards.predict_proba(X).tolist()
 
 
 def test_prediction_names_a_missing_column_and_an_infinity():

@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.class_weight import compute_class_weight
 
 from phishtree.learn.settings import Settings
 from phishtree.runtime.errors import InputError
@@ -190,7 +189,11 @@ class Classifier(ClassifierMixin, Estimator):
                 isinstance(weight, int | float | np.number) and 0 <= weight < np.inf for weight in choice.values()
             ):
                 raise InputError(f"class_weight must give each class a number of at least 0; got {choice!r}")
-            by_class = compute_class_weight(choice, classes=target.classes, y=target.classes)
+            labels = target.classes.tolist()
+            # A key may name a class that this fold lacks, but then every class that it has must be named.
+            if (stray := [key for key in choice if key not in labels]) and not all(map(choice.__contains__, labels)):
+                raise InputError(f"class_weight names {stray[0]!r}, which is not among the classes {labels[:10]}")
+            by_class = np.array([choice.get(label, 1) for label in labels], np.float64)
         else:
             totals = np.bincount(target.values, weights)
             by_class = totals.sum() / len(totals) / np.where(totals > 0, totals, np.inf)

@@ -75,7 +75,7 @@ class Lesson:
 
     def deal(self, round_number: int = 0) -> np.ndarray:
         """Each row's turn in a shuffle that keeps the classes evenly spread."""
-        return deal(self.encoded, self.target, self.settings.random_state, round_number)
+        return deal(self.encoded, self.target, self.weights, self.settings.random_state, round_number)
 
     def hold_out(self, fraction: float) -> np.ndarray:
         """Mark about this share of each class as validation rows, always leaving some to learn from."""

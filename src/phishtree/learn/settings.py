@@ -61,6 +61,8 @@ class Settings:
         for name, value in _DEFAULTS[self.algorithm].items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
+        if self.ccp_alpha and self.pruning != "cost":
+            raise InputError(f"ccp_alpha={self.ccp_alpha!r} needs pruning='cost', but pruning is {self.pruning!r}")
 
 
 _WHOLE, _REAL = int | np.integer, float | np.floating

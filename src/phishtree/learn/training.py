@@ -35,6 +35,9 @@ def train(
     held_out = None
     if validation is not None:
         _check_lengths(*validation, "the validation table")
+        _check_task(validation[1], settings)
+        if target.classes is not None and validation[1].values.min() >= len(target.classes):
+            raise InputError("none of the validation labels occurs among the training labels")
         held_out = HeldOut(*validation, np.ones(len(validation[0])))
     parameters = _changed(settings)
     baseline: tuple[float, ...] = ()

@@ -41,7 +41,7 @@ def _branch_for_each(g: Growth, visit: Record, slot: int, n_known: int, has_gaps
     merit, n_large, branch_terms = 0.0, 0, 0.0
     for at in range(n_known):
         levels[at].branch = at
-        merit += _purity_of_level(g, at)
+        merit += _purity_of_level(g, visit, at)
         n_large += large_enough(g, levels[at].rows, levels[at].weight)
     # C4.5 asks for two branches of a fair size; a limit in rows holds for every branch.
     if n_large < (max(2, n_known) if g.policy.min_leaf_rows > 1 else 2):
@@ -56,27 +56,29 @@ def _branch_for_each(g: Growth, visit: Record, slot: int, n_known: int, has_gaps
         for at in range(n_present):
             terms += term(entropy, g.scratch.totals[g.scratch.planes[at]] - sums_of(g, n_known)[at])
     elif has_gaps:
-        merit += _join_gaps_to_best_branch(g, n_known)
+        merit += _join_gaps_to_best_branch(g, visit, n_known)
     return merit - purity(entropy, terms, weight)
 
 
 @inlined
-def _purity_of_level(g: Growth, level: int) -> float:
+def _purity_of_level(g: Growth, visit: Record, level: int) -> float:
     sums, terms = sums_of(g, level), 0.0
     for at in range(g.status[0].n_present):
         terms += term(g.policy.entropy, sums[at])
     # Subtracting histograms can round a tiny weight to nothing.
-    return purity(g.policy.entropy, terms, max(g.scratch.levels[level].weight, 1e-300))
+    return purity(g.policy.entropy, terms, max(g.scratch.levels[level].weight, 1e-15 * visit.weight))
 
 
 @helper
-def _join_gaps_to_best_branch(g: Growth, gaps: int) -> float:
+def _join_gaps_to_best_branch(g: Growth, visit: Record, gaps: int) -> float:
     levels, best = g.scratch.levels, NO_TEST
     for level in range(gaps):
         terms = 0.0
         for at in range(g.status[0].n_present):
             terms += term(g.policy.entropy, sums_of(g, level)[at] + sums_of(g, gaps)[at])
-        added = purity(g.policy.entropy, terms, levels[level].weight + levels[gaps].weight) - _purity_of_level(g, level)
+        added = purity(g.policy.entropy, terms, levels[level].weight + levels[gaps].weight) - _purity_of_level(
+            g, visit, level
+        )
         if added > best + g.status[0].tie:
             best, levels[gaps].branch = added, level
     return best
