@@ -59,7 +59,7 @@ def reading_lines(reading: "Reading") -> list[str]:
         shown = ", ".join(sizes[:MOST_CLASSES_ACROSS]) + ", …" * (len(sizes) > MOST_CLASSES_ACROSS)
         target = f"has {len(sizes):,} class{'es' * (len(sizes) > 1)}: {shown}"
     return [
-        f"Read {reading.rows:,} rows from {reading.file} ({reading.format}).",
+        f"Read {reading.rows:,} row{'s' * (reading.rows != 1)} from {reading.file} ({reading.format}).",
         *reading.notes,
         f"The target, {reading.target}, {target}.",
         *(

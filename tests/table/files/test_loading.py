@@ -204,11 +204,12 @@ def test_the_header_is_told_from_data(text, names, n_rows):
         ('x,y\n1,"a\nb"\n2,b\nthree,a\n', "line 5: 'three'", {"categorical": ["x"]}),
         ("x,y\n01/02/2024,a\n03/04/2024,b\n", "line 2: .* two ways; say --dates", {"dates": "dmy"}),
         ("x;y\n1,234;a\n5;b\n", "line 2: .* two ways; .* --decimal", {"decimal": ","}),
+        ("x;y\n5.500;a\n7;b\n", "line 2: .* two ways; .* --decimal", {"decimal": ","}),
         ("x,y\n1 kg,a\n2 kg,b\n3 kg,a\n4 kg,b\n", "has a unit", {"categorical": ["x"]}),
         ("x y\n1 a\n2 b\n", "--separator", {"separator": " "}),
         ("7,rare\n" + "1,a\n2,b\n" * 20, "--header or --no-header", {"header": False}),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(data, message, remedy, any_batch_size):
     with pytest.raises(InputError, match=message):

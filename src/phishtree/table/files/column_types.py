@@ -7,7 +7,7 @@ import polars as pl
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.rows import TableFile
-from phishtree.table.files.spelling import DATE_LIKE, parse_dates, parse_numbers, tidy, without_number_gaps
+from phishtree.table.files.spelling import DATE_LIKE, EITHER, parse_dates, parse_numbers, tidy, without_number_gaps
 from phishtree.table.matching import GAP_MARKS, quoted
 
 # Words are strays among numbers if they are this rare, or a few spellings among this many distinct numbers.
@@ -21,8 +21,8 @@ _KEEP_AS_TEXT = "or treat the column as categories with --categorical"
 
 def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
     """The quick way for the usual column, whose every cell is a bare number or a gap."""
-    if decimal == ",":
-        if texts.str.contains(".", literal=True).any():
+    if decimal in (",", EITHER):
+        if texts.str.contains_any(["."] if decimal == "," else [".", ","]).any():
             return None
         texts = texts.str.replace(",", ".", literal=True)
 
@@ -105,7 +105,7 @@ class TextColumn:
         one, other = readings.values()
         if one.count() != other.count():
             return max(one, other, key=pl.Series.count)
-        if habit:
+        if habit in readings:
             return readings[habit]
         if (differs := (one != other).fill_null(False)).any():
             raise self._error(distinct.filter(differs), f"can be read two ways; {remedy}")

@@ -15,7 +15,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.table.files.layout import SAMPLE_ROWS, Layout, find_layout
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, Chunk, TableFile, text_frame
-from phishtree.table.files.spelling import Spelling
+from phishtree.table.files.spelling import EITHER, Spelling
 from phishtree.table.files.text import MAX_LINE, TextFile, ends_with_a_row, regular_rows
 
 ONE_COLUMN = "\x1f"
@@ -56,7 +56,8 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
                     yield batch
 
     # Where commas part the cells, a comma inside a number is unlikely to be its decimal mark.
-    spelling = Spelling("." if separator == "," else None)
+    # Semicolons come from countries where 5.500 is often five and a half thousand.
+    spelling = Spelling({",": ".", ";": EITHER}.get(separator))
     file = TableFile(source.name, _SEPARATORS.get(separator, "CSV"), [], batches, spelling=spelling, unsplit=unsplit)
     splitter = _Splitter(file.described(), separator, width, layout, options.lenient)
     return layout.describe(file, sample, options)

@@ -14,6 +14,7 @@ from phishtree.table.files.column_types import TextColumn, has_codes, plain_numb
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, numbered, require_cells, with_names
+from phishtree.table.files.spelling import EITHER
 from phishtree.table.matching import find_names, quoted
 
 
@@ -117,7 +118,7 @@ def _gather(
         if not file.typed and (not pieces or pieces[-1].dtype != pl.String):
             column = _as_numbers(column, file.spelling.decimal)
             # Polars knows only the decimal point, and small integers are the quickest for it to read.
-            if column.dtype == pl.String or (column.dtype == pl.Float64 and file.spelling.decimal == ","):
+            if column.dtype == pl.String or (column.dtype == pl.Float64 and file.spelling.decimal in (",", EITHER)):
                 file.expected.pop(at, None)
             elif file.expected.get(at) != pl.Float64:
                 file.expected[at] = column.dtype

@@ -37,6 +37,10 @@ DATE_LIKE = "(?i)^(?:{})(?:$|[t, ])".format("|".join([*_PLAIN_DATES, _ORDERED_DA
 DATE_LIKE = DATE_LIKE.replace("?<y>", "?:").replace("?<m>", "?:").replace("?<d>", "?:")
 
 
+# A decimal mark that only the cells can settle: here even 1.234 is not taken at face value.
+EITHER = "either"
+
+
 @dataclass(frozen=True)
 class Spelling:
     """A file's habits, which settle a column that could be read two ways. None where nothing shows them."""
