@@ -2,7 +2,7 @@
 
     pip install ".[benchmark]" && python benchmarks/trees.py [SECTION...] [--shape TEXT]
 
-Each time is the least of as many runs as fit in a second, after a warm-up, with input checks and encoding included.
+Each time is the least of as many runs as fit in half a second, after a warm-up, with input checks and encoding included.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from shapes import SHAPES, as_numbers, synthetic
 import phishtree as pt
 
 
-def timed(work, seconds=1.0):
+def timed(work, seconds=0.5):
     least, deadline = np.inf, time.perf_counter() + seconds
     while least == np.inf or time.perf_counter() < deadline:
         start = time.perf_counter()
@@ -112,7 +112,7 @@ def fits(pattern):
         memory = peak_bytes(lambda: cart(shape).fit(X, y, shape.weights)) / (4 * X.shape[0] * X.shape[1])
         results = {"scikit-learn": time_peer("scikit-learn", shape)}
         for peer in reversed(list(PEERS)[1:]):  # A peer that is already behind another is cut off.
-            patience = 1.5 * min(result[0] for result in results.values() if result) + 6
+            patience = 1.5 * min(result[0] for result in results.values() if result) + 4
             results[peer] = time_peer(peer, shape, results["scikit-learn"][1], patience)
         fastest = min((peer for peer in results if results[peer]), key=results.get)
         beside = {

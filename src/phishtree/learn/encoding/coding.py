@@ -8,7 +8,7 @@ from phishtree.learn.machine.cells import Cells
 
 GAP = 0
 # A tile of rows stays in the cache while each of its columns is read.
-TILE = 128
+TILE = 64
 CHUNK_CELLS = 1 << 20
 
 FACTS = np.dtype(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.encoding.coding import GAP, TILE, Coding
-from phishtree.learn.machine.cells import cell
+from phishtree.learn.machine.cells import cell, prefetch_cell
 from phishtree.learn.machine.sorting import INDEX_MASK, LARGEST, Sorter, make_sorter, sort, sortable
 from phishtree.learn.machine.spans import by_reference
 from phishtree.runtime.kernels import helper, kernel
@@ -57,6 +57,7 @@ def _sort_batch(sorting: Sorting, start: int, count: int) -> None:
         for at in range(count):
             column, keys = job.columns[start + at], job.keys[at]
             for row in range(tile, min(tile + TILE, n_rows)):
+                prefetch_cell(cells, row + TILE, column)
                 keys[row] = sortable(cell(cells, row, column))
     for at in range(count):
         sort(job.keys[at], n_rows, job.sorter)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phishtree.learn.encoding.coding import CHUNK_CELLS, GAP, TILE, Coding
-from phishtree.learn.machine.cells import cells_below
+from phishtree.learn.machine.cells import cells_below, prefetch_cell
 from phishtree.learn.machine.lanes import WIDTH, floor, store, where
 from phishtree.learn.machine.spans import by_reference
 from phishtree.runtime.kernels import kernel
@@ -39,6 +39,7 @@ def _narrow(coding: Coding, start: int, stop: int) -> None:
             codes = job.codes[column]
             for step in range(tile, min(tile + TILE, stop), WIDTH):
                 row = min(step, stop - WIDTH)
+                prefetch_cell(coding.cells, row + TILE + column % WIDTH, column)  # The columns share the next tile.
                 values = cells_below(coding.cells, row, column)
                 small = (floor(values) == values) & (values > GAP - ZERO) & (values < UNFIT - ZERO)
                 store(codes, row, where(small, values + ZERO, where(values == values, UNFIT, GAP)))

@@ -20,9 +20,9 @@ from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import checkpoint, parallel_queue
 
 # Work is measured in sorted entries swept, at about a nanosecond each.
-WORK_WORTH_A_THREAD = 40_000
+WORK_WORTH_A_THREAD = 48_000
 WORK_BETWEEN_PAUSES = 50_000_000
-SUBTREES_A_THREAD = 24
+FEWEST_SUBTREES_A_THREAD, MOST_SUBTREES_A_THREAD = 4, 24
 MOST_SPREAD_BYTES = 4 << 30
 
 
@@ -42,9 +42,11 @@ class Subtree:
 def grow_draft(encoded: Encoded, sample: Sample, policy: Policy, seed: int, threads: int) -> Draft:
     n_rows, columns = len(sample.items), encoded.columns
     work_a_row = 2 + len(columns.entries) * 2 + columns.panels.n_columns // (16 if sample.whole else 2)
-    smallest_share = max(WORK_WORTH_A_THREAD // work_a_row, n_rows // (SUBTREES_A_THREAD * threads), 2)
-    if n_rows < 4 * smallest_share:
+    if n_rows * work_a_row < WORK_WORTH_A_THREAD:
         threads = 1
+    # Handing a subtree over costs a trip through Python, so a small tree is cut into fewer of them.
+    worth_a_trip = min(WORK_WORTH_A_THREAD // work_a_row, n_rows // (FEWEST_SUBTREES_A_THREAD * threads))
+    smallest_share = max(worth_a_trip, n_rows // (MOST_SUBTREES_A_THREAD * threads), 2)
     root = np.zeros(1, VISIT)
     root["rows"], root["seed"], root["uncounted"] = n_rows, seed, True
     growers: dict[int, Grower] = {}

@@ -9,7 +9,7 @@ from numba import from_dtype, types
 from numba.core import cgutils
 
 from phishtree.learn.machine.lanes import DOUBLES, WIDTH, lanes
-from phishtree.learn.machine.spans import intrinsic
+from phishtree.learn.machine.spans import emit_prefetch, intrinsic
 from phishtree.runtime.kernels import inlined
 
 KINDS = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i1", "u1")))
@@ -43,6 +43,20 @@ def cells_below(cells: Cells, row: int, column: int) -> Any:
     """Eight cells of a column, from `row` down."""
     first = cells.origin + row * cells.row_stride + column * cells.column_stride
     return _read_lanes(cells.kind, first, cells.row_stride)
+
+
+@inlined
+def prefetch_cell(cells: Cells, row: int, column: int) -> None:
+    """Any row is safe."""
+    _prefetch(cells.origin + row * cells.row_stride + column * cells.column_stride)
+
+
+@intrinsic
+def _prefetch(typing: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        emit_prefetch(builder, builder.inttoptr(args[0], cgutils.voidptr_t))
+
+    return types.void(types.intp), emit
 
 
 @intrinsic

@@ -89,11 +89,14 @@ def prefetch(typing: Any, span: Any, index: Any) -> Any:
     """Start bringing an item into the cache. Any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(address(builder, *args), cgutils.voidptr_t)
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # For reading, to be kept, and data.
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+        emit_prefetch(builder, builder.bitcast(address(builder, *args), cgutils.voidptr_t))
 
     return types.void(span, types.intp), emit
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # For reading, to be kept, and data.
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
 
 def address(builder: Any, span: Any, index: Any = None) -> Any:
