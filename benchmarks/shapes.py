@@ -79,7 +79,7 @@ SHAPES: dict[str, Callable[..., Shape]] = {
     "10,000 x 5": partial(synthetic, 10_000, 5),
     "10,000 x 30": partial(synthetic, 10_000, 30),
     "10,000 x 500": partial(synthetic, 10_000, 500),
-    "10,000 x 5,000, float32": partial(synthetic, 10_000, 5_000, "float32"),
+    "10,000 x 5,000, float32, depth 8": partial(synthetic, 10_000, 5_000, "float32", max_depth=8),
     "300,000 x 28": partial(synthetic, 300_000, 28),
     "1,000,000 x 28, depth 8": partial(synthetic, 1_000_000, 28, max_depth=8),
     "100,000 x 30, depth 8": partial(synthetic, 100_000, 30, max_depth=8),

@@ -36,9 +36,12 @@ def in_child(work, patience=None):
     child = multiprocessing.get_context("fork").Process(target=lambda: sender.send(work()))
     child.start()
     sender.close()
-    result = receiver.recv() if receiver.poll(patience) else None
-    child.kill()
-    return result
+    try:
+        return receiver.recv() if receiver.poll(patience) else None
+    except EOFError:  # It ran out of memory, or failed and has said why.
+        return None
+    finally:
+        child.kill()
 
 
 def peak_bytes(work):
@@ -111,8 +114,8 @@ def fits(pattern):
         X, y = shape.X[: shape.n_rows], shape.y[: shape.n_rows]
         memory = peak_bytes(lambda: cart(shape).fit(X, y, shape.weights)) / (4 * X.shape[0] * X.shape[1])
         results = {"scikit-learn": time_peer("scikit-learn", shape)}
-        for peer in reversed(list(PEERS)[1:]):  # A peer that is already behind another is cut off.
-            patience = 1.5 * min(result[0] for result in results.values() if result) + 4
+        for peer in ["LightGBM", "YDF", "XGBoost"]:  # A peer that is already behind another is cut off.
+            patience = 1.2 * min(result[0] for result in results.values() if result) + 4
             results[peer] = time_peer(peer, shape, results["scikit-learn"][1], patience)
         fastest = min((peer for peer in results if results[peer]), key=results.get)
         beside = {
