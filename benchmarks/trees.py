@@ -2,7 +2,8 @@
 
     pip install ".[benchmark]" && python benchmarks/trees.py [SECTION...] [--shape TEXT]
 
-Each time is the least of as many runs as fit in half a second, after a warm-up, with input checks and encoding included.
+Each time is the least of as many runs as fit in half a second, after a warm-up. Ours include input checks and
+encoding; peers that take no text are given categories already numbered.
 """
 
 import argparse

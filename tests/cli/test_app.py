@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import phishtree
+from phishtree import check_many
 from phishtree.cli import app
 from phishtree.cli.parsing import invoke
 
@@ -33,6 +34,8 @@ def test_help_loads_no_heavy_library():
     [["paypa1.com"], ["bit.ly/x", "", "no link\x1b"], ["--json", "paypa1.com", "x"], ["a.example", "--json"]],
 )
 def test_a_plain_check_prints_the_same_with_typer_and_without(arguments, capsys):
+    check_many(["example.com"] * 100)  # So that neither route is the one to say that it is compiling.
+    capsys.readouterr()
     assert invoke(["check", *arguments], app.COMMANDS) == 0
     with_typer = capsys.readouterr()
     assert app.run(["check", *arguments]) == 0

@@ -61,7 +61,7 @@ def cost_path(
     table: Table, target: Target, settings: Settings, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The alphas at which the unpruned tree shrinks, and the impurity of its leaves from each on."""
-    lesson = _prepare(table, target, replace(settings, pruning="none"), weights)
+    lesson = _prepare(table, target, replace(settings, pruning="none", ccp_alpha=None), weights)
     tree = lesson.grow(seed=lesson.seed(), last=True)
     root = tree.value[0]
     if target.classes is None:
