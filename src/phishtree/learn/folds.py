@@ -6,15 +6,13 @@ from functools import partial
 import numpy as np
 
 from phishtree.learn.settings import Settings
+from phishtree.learn.single import SIDE_BY_SIDE_CELLS
 from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.runtime.workers import current_workers
 from phishtree.table.typed import Table, Target
-
-# Beyond this many cells, folds take turns rather than each holding its own copy of the table.
-SIDE_BY_SIDE_CELLS = 4_000_000
 
 
 def assign_folds(target: Target, n_folds: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:

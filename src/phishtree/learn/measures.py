@@ -28,12 +28,12 @@ class ColumnMeasures:
 
 def entropy(y: Any) -> float:
     """How uncertain the class is: 0 for one class, 1 for two equally common ones."""
-    return _entropy(np.bincount(to_target(y).values))
+    return entropy_of_counts(np.bincount(to_target(y).values))
 
 
 def gini(y: Any) -> float:
     """The chance that two rows drawn at random differ in class."""
-    return _gini(np.bincount(to_target(y).values))
+    return gini_of_counts(np.bincount(to_target(y).values))
 
 
 def information_gain(x: Any, y: Any) -> float:
@@ -79,12 +79,16 @@ def _measure(
     name: str, branches: np.ndarray, labels: np.ndarray, known: np.ndarray, threshold: float | None
 ) -> ColumnMeasures:
     if not known.any():
-        return ColumnMeasures(name, 0.0, 0.0, _gini(np.bincount(labels)))
+        return ColumnMeasures(name, 0.0, 0.0, gini_of_counts(np.bincount(labels)))
     n_classes, n_known = int(labels.max()) + 1, len(branches)
     pairs, joint = np.unique(branches * n_classes + labels[known], return_counts=True)
     sizes = np.bincount(branches)
-    gain = max(_entropy(np.bincount(labels[known])) + _entropy(sizes) - _entropy(joint), 0.0) * n_known / len(labels)
-    information = _entropy(np.append(sizes, len(labels) - n_known))
+    gain = (
+        max(entropy_of_counts(np.bincount(labels[known])) + entropy_of_counts(sizes) - entropy_of_counts(joint), 0.0)
+        * n_known
+        / len(labels)
+    )
+    information = entropy_of_counts(np.append(sizes, len(labels) - n_known))
     index = 1 - float(np.sum(joint**2 / sizes[pairs // n_classes])) / n_known
     return ColumnMeasures(name, gain, gain / information if information else 0.0, index, threshold)
 
@@ -101,10 +105,10 @@ def _best_threshold(values: np.ndarray, labels: np.ndarray) -> float | None:
     return float(root.threshold[0]) if root.n_children[0] else None
 
 
-def _entropy(counts: np.ndarray) -> float:
+def entropy_of_counts(counts: np.ndarray) -> float:
     shares = counts[counts > 0] / counts.sum()
     return float(0.0 - shares @ np.log2(shares))
 
 
-def _gini(counts: np.ndarray) -> float:
+def gini_of_counts(counts: np.ndarray) -> float:
     return float(1 - np.sum((counts / counts.sum()) ** 2))

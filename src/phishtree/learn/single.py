@@ -13,7 +13,7 @@ VALIDATION_FRACTION = 0.25
 # Small tables get more folds, and several rounds of them, since their held-out losses are noisy.
 MANY_ROWS = 5_000
 FEW_FOLDS, MANY_FOLDS, MOST_ROUNDS = 3, 10, 3
-# Beyond this many cells, folds take turns rather than each holding its own copy of the sorted lists.
+# Beyond this many cells, folds take turns rather than each holding its own copy of the data.
 SIDE_BY_SIDE_CELLS = 4_000_000
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from phishtree.learn.boosting import grow_boosted
 from phishtree.learn.forest import grow_forest
 from phishtree.learn.lesson import Lesson
+from phishtree.learn.measures import entropy_of_counts, gini_of_counts
 from phishtree.learn.policies import name_score
 from phishtree.learn.pruning.cost import pruning_path
 from phishtree.learn.pruning.held_out import HeldOut
@@ -67,7 +68,7 @@ def cost_path(
     if target.classes is None:
         impurity = np.average((lesson.target.values - root[0]) ** 2, weights=lesson.weights)
     else:
-        impurity = -root[root > 0] @ np.log2(root[root > 0]) if lesson.policy.entropy else 1 - root @ root
+        impurity = entropy_of_counts(root) if lesson.policy.entropy else gini_of_counts(root)
     return pruning_path(tree, float(impurity))
 
 
