@@ -6,11 +6,11 @@ python scripts/rebuild_uci.py [FILE]
 import sys
 from pathlib import Path
 
-from phishtree.phishing.study.comparison import TREES, run_study
 from phishtree.phishing.uci import describe, is_uci
 from phishtree.phishing.uci.shipped import SHIPPED
 from phishtree.tree.file import save_model
 from phishtree.workflow.preparing import prepare
+from phishtree.workflow.study.comparison import TREES, run_study
 
 TABLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "uci-phishing" / "phishing-websites.arff"
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from phishtree import C45Classifier, CARTClassifier, ID3Classifier, read_table
-from phishtree.phishing.study import wording
-from phishtree.phishing.study.comparison import run_study
 from phishtree.phishing.uci import describe
 from phishtree.workflow.preparing import prepare
+from phishtree.workflow.study import wording
+from phishtree.workflow.study.comparison import run_study
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "study.md"

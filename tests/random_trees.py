@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from phishtree.table.typed import Column, Table
-from phishtree.tree.arrays import AS_MISSING, LEAF, SPREAD, Tree
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, LEAF, Tree
 from phishtree.tree.model import Model
 
 HOSTILE = (
@@ -110,7 +110,7 @@ def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5
         else:
             spec.threshold = random.choice([*(SECONDS if column.kind == "date" else NUMBERS), np.inf])
         spec.children = [grow(depth - random.integers(1, 3)) for _ in range(width)]
-        spec.missing = SPREAD if algorithm in ("id3", "c45") else int(random.integers(width))
+        spec.missing = FRACTIONAL if algorithm in ("id3", "c45") else int(random.integers(width))
         if algorithm == "c45" and len(spec.levels) < len(column.categories):
             spec.other = width
             spec.children.append(leaf(*[0] * (2 if numeric else len(classes))))
@@ -127,7 +127,7 @@ def chain(depth, missing=0):
     spec = leaf(1, 0)
     for level in reversed(range(depth)):
         spec = Spec((), 0, [leaf(level % 2, 1 - level % 2), spec], level + 0.5, missing=missing)
-    return model_of(spec, [Column("x")], algorithm="c45" if missing == SPREAD else "cart")
+    return model_of(spec, [Column("x")], algorithm="c45" if missing == FRACTIONAL else "cart")
 
 
 def balanced(depth):

@@ -8,7 +8,7 @@ import pytest
 from phishtree import InputError, load, read_table
 from phishtree.cli.app import run
 from phishtree.learn.settings import PRUNINGS
-from phishtree.phishing.study import comparison, saving
+from phishtree.workflow.study import comparison, saving
 
 FRUIT = Path(__file__).parents[2] / "examples" / "fruit.csv"
 

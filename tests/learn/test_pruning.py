@@ -6,7 +6,7 @@ from random_tables import mixed_table
 
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
-from phishtree.tree.arrays import AS_MISSING, SPREAD
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL
 
 
 def children_with_rows(tree, node, X, w):
@@ -18,7 +18,7 @@ def children_with_rows(tree, node, X, w):
     branch = np.where(np.isnan(x), tree.missing_branch[node], known)
     for each in range(tree.n_children[node]):
         child = tree.first_child[node] + each
-        yield child, w * np.where(branch == SPREAD, tree.weight[child] / tree.weight[node], branch == each)
+        yield child, w * np.where(branch == FRACTIONAL, tree.weight[child] / tree.weight[node], branch == each)
 
 
 def naive_prune(tree, node, X, y, w, pruning):

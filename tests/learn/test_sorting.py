@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from phishtree.learn.encoding.encoder import encode
+from phishtree.learn.exact.encoding.encoder import encode
 from phishtree.table.typed import Column, Table
 
 SPREADS = {

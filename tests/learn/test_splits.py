@@ -10,7 +10,7 @@ from phishtree.learn import lesson
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
 from phishtree.table.typed import Column, Table, Target
-from phishtree.tree.arrays import SPREAD
+from phishtree.tree.arrays import FRACTIONAL
 
 
 def impurity(y, w, criterion):
@@ -55,9 +55,11 @@ def visits(tree, table, weights):
         known = np.array([lookup.get(value, -9) for value in x]) if lookup else x > tree.threshold[node]
         branch = np.where(np.isnan(x), tree.missing_branch[node], known)
         yield node, rows, w, branch
-        for each in np.unique(branch[branch != SPREAD]):
-            share, taken = w[branch == each].sum() / w[branch != SPREAD].sum(), np.isin(branch, [each, SPREAD])
-            stack.append((tree.first_child[node] + each, rows[taken], np.where(branch == SPREAD, w * share, w)[taken]))
+        for each in np.unique(branch[branch != FRACTIONAL]):
+            share, taken = w[branch == each].sum() / w[branch != FRACTIONAL].sum(), np.isin(branch, [each, FRACTIONAL])
+            stack.append(
+                (tree.first_child[node] + each, rows[taken], np.where(branch == FRACTIONAL, w * share, w)[taken])
+            )
 
 
 def some_weights(seed, n_rows):

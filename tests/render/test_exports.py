@@ -25,7 +25,7 @@ from phishtree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifie
 from phishtree.render.python import to_python
 from phishtree.render.sql import literal, to_sql
 from phishtree.table.typed import Column, Table
-from phishtree.tree.arrays import SPREAD
+from phishtree.tree.arrays import FRACTIONAL
 
 
 def in_sqlite(model, records):
@@ -67,7 +67,7 @@ def test_random_trees_with_gaps_ties_boundaries_and_hostile_names(run, algorithm
 
 
 @everywhere
-@pytest.mark.parametrize(("depth", "missing"), [(3000, 0), (300, SPREAD)])
+@pytest.mark.parametrize(("depth", "missing"), [(3000, 0), (300, FRACTIONAL)])
 def test_deep_trees_stay_within_every_nesting_limit(run, depth, missing):
     model = chain(depth, missing)
     assert_agrees(run, model, probing_rows(model, 20))
@@ -78,7 +78,7 @@ def test_a_tie_made_by_mixing_goes_to_the_earliest_class(run):
     leaves = [leaf(0, 1), leaf(0, 2), leaf(3, 0), leaf(0, 4), leaf(4, 0)]
     for turn in range(5):
         children = leaves[turn:] + leaves[:turn]
-        model = model_of(Spec((), 0, children, levels={at: at for at in range(5)}, missing=SPREAD), COLUMNS[3:4])
+        model = model_of(Spec((), 0, children, levels={at: at for at in range(5)}, missing=FRACTIONAL), COLUMNS[3:4])
         assert model.predict(Table(model.columns, np.array([[np.nan]]))).tolist() == ["no"]
         assert run(model, [{"colour": None}, {"colour": "new"}]) == ["no", "no"]
 
@@ -108,7 +108,7 @@ def test_one_leaf(run):
 
 
 @everywhere
-@pytest.mark.parametrize("missing", [0, 1, SPREAD])
+@pytest.mark.parametrize("missing", [0, 1, FRACTIONAL])
 def test_nan_is_a_gap(run, missing):
     model = model_of(Spec((), 0, [leaf(3, 0), leaf(0, 2)], 2.0, missing=missing))
     assert run(model, [{"size": math.nan}]) == ["yes" if missing == 1 else "no"]

@@ -12,14 +12,14 @@ from phishtree.render.nested import to_dict
 from phishtree.render.rules import rules, rules_text
 from phishtree.render.text import text_tree
 from phishtree.table.typed import Column, Table
-from phishtree.tree.arrays import SPREAD
+from phishtree.tree.arrays import FRACTIONAL
 
 CODE = Column("code", "categorical", (-1, 0, 1, 7), "A code", ("low", "level", "high", "odd"))
 
 
 def fruit():
-    size = Spec((), 0, [leaf(3, 0), leaf(1, 2)], 2.5, missing=SPREAD)
-    root = Spec((), 1, [size, leaf(0, 4), leaf(0, 0)], levels={0: 0, 2: 1}, missing=SPREAD, other=2)
+    size = Spec((), 0, [leaf(3, 0), leaf(1, 2)], 2.5, missing=FRACTIONAL)
+    root = Spec((), 1, [size, leaf(0, 4), leaf(0, 0)], levels={0: 0, 2: 1}, missing=FRACTIONAL, other=2)
     return model_of(root, [COLUMNS[0], CODE], ("apple", "pear"), "c45")
 
 

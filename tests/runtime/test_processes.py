@@ -67,7 +67,7 @@ def test_ctrl_c_ends_a_fit_and_its_threads():
 
 SMALL_KERNEL = """
 import numpy as np
-from phishtree.learn.pruning.trimming import lowest_on_path
+from phishtree.learn.exact.pruning.trimming import lowest_on_path
 print(lowest_on_path(np.zeros(2, np.int32), np.array([1, 2])))
 """
 

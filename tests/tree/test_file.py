@@ -11,8 +11,8 @@ from random_trees import Spec, chain, leaf, model_of, probing_rows, random_model
 from phishtree import InputError
 from phishtree.table.frames import match_table
 from phishtree.table.typed import Column
-from phishtree.tree import answering, file, routing
-from phishtree.tree.arrays import SPREAD
+from phishtree.tree import file, prediction, routing
+from phishtree.tree.arrays import FRACTIONAL
 from phishtree.tree.file import load_model, model_from_bytes, model_to_bytes, save_model
 
 KINDS = ["id3", "c45", "cart", "forest", "boosted"]
@@ -26,7 +26,7 @@ def reloaded(model):
 def small_document():
     """Node 0 tests a number and node 1 a category; 2, 3 and 4 are leaves."""
     below = Spec((), 3, [leaf(1, 0), leaf(0, 1)], levels={0: 0, 1: 1})
-    return json.loads(model_to_bytes(model_of(Spec((), 0, [below, leaf(2, 0)], 1.5, missing=SPREAD))))
+    return json.loads(model_to_bytes(model_of(Spec((), 0, [below, leaf(2, 0)], 1.5, missing=FRACTIONAL))))
 
 
 @pytest.mark.parametrize("algorithm", KINDS)
@@ -186,7 +186,7 @@ def test_any_damage_is_refused_or_harmless(algorithm):
             outcomes.add("refused")
             continue
         scores = np.zeros((5, len(model.baseline) or model.trees[0].value.shape[1]))
-        answering.add_values.plain(model.routes, routing.take_rows(probing_rows(model, 5), slice(5)), scores)
+        prediction.add_values.plain(model.packed, routing.row_block(probing_rows(model, 5), slice(5)), scores)
         assert np.isfinite(scores).all()
         outcomes.add("ran")
     assert outcomes == {"refused", "ran"}

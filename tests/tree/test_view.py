@@ -7,7 +7,7 @@ from random_trees import COLUMNS, Spec, balanced, chain, leaf, model_of, probing
 
 from phishtree import InputError
 from phishtree.table.typed import Column
-from phishtree.tree.conditions import EPOCH, Condition, Gaps, value_text
+from phishtree.tree.conditions import EPOCH, Condition, MissingRule, value_text
 from phishtree.tree.view import TreeView
 
 
@@ -59,7 +59,7 @@ def test_a_printed_date_is_never_after_its_threshold():
 
 def test_meanings_and_categories_that_need_quotes():
     column = Column("c", "categorical", ("", "a, b"), meanings=("nothing", "both"))
-    condition = Condition(column, Gaps.NONE, codes=frozenset([0, 1]))
+    condition = Condition(column, MissingRule.NONE, codes=frozenset([0, 1]))
     assert (str(condition), condition.meaning()) == ('c in {"", "a, b"}', "nothing, or both")
 
 

@@ -18,10 +18,10 @@ from phishtree.phishing.urls.sources import Links
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.workers import spread
 from phishtree.table.files.writing import Destination, Encoded
-from phishtree.workflow.joining import Placing, surveyed
+from phishtree.workflow.joining import ColumnMapping, surveyed
 
 # Rows, the name of their column of links, and their columns' places in the output.
-Task = tuple[pl.DataFrame, str, Placing]
+Task = tuple[pl.DataFrame, str, ColumnMapping]
 
 
 def check_files(

@@ -31,7 +31,7 @@ def predict(
     """
     from phishtree.cluster.connection import on_cluster
     from phishtree.table.files.options import ReadOptions
-    from phishtree.workflow.answering import answer_files
+    from phishtree.workflow.predicting_files import answer_files
 
     require_apart(out, model, *files)
     with on_cluster(cluster):

@@ -13,8 +13,8 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 
 if TYPE_CHECKING:
-    from phishtree.phishing.study.comparison import Study
-    from phishtree.phishing.study.trials import Trial
+    from phishtree.workflow.study.comparison import Study
+    from phishtree.workflow.study.trials import Trial
 
 WIDEST_TEXT = 88
 
@@ -41,13 +41,13 @@ def study(
 
     Example: phishtree study sites.arff --out results
     """
-    from phishtree.phishing.study import wording
-    from phishtree.phishing.study.comparison import ENSEMBLES, TREES, quick_ensembles, require_choice, run_study
     from phishtree.phishing.uci import describe
     from phishtree.phishing.uci.download import cached_table
     from phishtree.table.files.options import ReadOptions
     from phishtree.workflow.preparing import prepare
     from phishtree.workflow.roles import Roles
+    from phishtree.workflow.study import wording
+    from phishtree.workflow.study.comparison import ENSEMBLES, TREES, quick_ensembles, require_choice, run_study
 
     file = str(cached_table(remark)) if file is None else file
     data = describe(prepare(file, Roles(**roles), ReadOptions(**reading)))
@@ -66,7 +66,7 @@ def study(
 
 
 def _make_folder(folder: Path, file: str) -> None:
-    from phishtree.phishing.study.saving import FILES
+    from phishtree.workflow.study.saving import FILES
 
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out needs a folder, but {folder} is a file")
@@ -76,7 +76,7 @@ def _make_folder(folder: Path, file: str) -> None:
 
 
 def _save(result: "Study", folder: Path) -> list[str]:
-    from phishtree.phishing.study.saving import FILES, save_study
+    from phishtree.workflow.study.saving import FILES, save_study
 
     undrawn = save_study(result, folder)
     return [
@@ -86,7 +86,7 @@ def _save(result: "Study", folder: Path) -> list[str]:
 
 
 def _report(result: "Study") -> None:
-    from phishtree.phishing.study import wording
+    from phishtree.workflow.study import wording
 
     def row(trial: "Trial") -> list[str]:
         return ["*" * (trial is result.recommended), *wording.cells(result, trial)]

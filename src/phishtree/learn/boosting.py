@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.draft import Draft
-from phishtree.learn.growth.grower import grow_draft
-from phishtree.learn.growth.sample import draw_sample
-from phishtree.learn.growth.state import ROW_MASK
+from phishtree.learn.exact.grower import grow_draft
+from phishtree.learn.exact.pruning.held_out import HeldOut
+from phishtree.learn.exact.sample import draw_sample
+from phishtree.learn.exact.state import ROW_MASK
 from phishtree.learn.lesson import Lesson
-from phishtree.learn.machine.spans import by_reference
-from phishtree.learn.pruning.held_out import HeldOut
+from phishtree.learn.simd.views import by_reference
 from phishtree.runtime.kernels import kernel
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import checkpoint, parallel_map

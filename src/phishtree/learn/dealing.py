@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.encoding.encoder import Encoded
-from phishtree.learn.machine.cells import Cells, cell
-from phishtree.learn.machine.hashing import scramble
-from phishtree.learn.machine.sorting import sortable
-from phishtree.learn.machine.spans import by_reference
+from phishtree.learn.exact.encoding.encoder import Encoded
+from phishtree.learn.simd.hashing import splitmix64
+from phishtree.learn.simd.sorting import sortable
+from phishtree.learn.simd.strided import StridedArray, cell
+from phishtree.learn.simd.views import by_reference
 from phishtree.runtime.kernels import kernel
 from phishtree.table.typed import Target
 
@@ -19,7 +19,7 @@ TIE_BITS = 12
 
 
 class _Hashing(NamedTuple):
-    cells: Cells
+    cells: StridedArray
     columns: np.ndarray
     first_category: np.ndarray
     stand_ins: np.ndarray
@@ -63,7 +63,7 @@ def _hash_rows(hashing: _Hashing, seed: int) -> None:
     job = by_reference(hashing)
     hashes, n_rows = job.hashes, len(job.hashes)
     for row in range(n_rows):
-        hashes[row] = scramble(scramble(seed) + sortable(job.targets[row]))
+        hashes[row] = splitmix64(splitmix64(seed) + sortable(job.targets[row]))
     for at in range(len(job.columns)):
         column, first = job.columns[at], job.first_category[job.columns[at]]
         for row in range(n_rows if first >= 0 else 0):
@@ -76,5 +76,5 @@ def _hash_rows(hashing: _Hashing, seed: int) -> None:
             for row in range(tile, min(tile + TILE, n_rows)):
                 value = cell(job.cells, row, column)
                 known = job.stand_ins[first + int(value)] if first >= 0 and value == value else sortable(value)
-                hashes[row] = scramble(hashes[row] + known)
-                job.tie_breaks[row] = scramble(job.tie_breaks[row] + sortable(value))
+                hashes[row] = splitmix64(hashes[row] + known)
+                job.tie_breaks[row] = splitmix64(job.tie_breaks[row] + sortable(value))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phishtree.learn.machine.spans import by_reference
+from phishtree.learn.simd.views import by_reference
 from phishtree.runtime.kernels import inlined, kernel
 from phishtree.tree.arrays import AS_MISSING, LEAF, Tree
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from phishtree.learn.lesson import Lesson
-from phishtree.learn.machine.hashing import below, scramble
+from phishtree.learn.simd.hashing import random_below, splitmix64
 from phishtree.runtime.kernels import kernel
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map
@@ -54,6 +54,6 @@ def _grow_tree(lesson: Lesson, number: int) -> Tree:
 
 @kernel
 def _draw_with_replacement(draws: np.ndarray, seed: int) -> None:
-    state = scramble(scramble(seed))
+    state = splitmix64(splitmix64(seed))
     for draw in range(len(draws)):
-        draws[below(state + draw, len(draws))] += 1
+        draws[random_below(state + draw, len(draws))] += 1

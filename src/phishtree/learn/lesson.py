@@ -6,15 +6,15 @@ import numpy as np
 
 from phishtree.learn.dealing import deal
 from phishtree.learn.draft import Draft, finish
-from phishtree.learn.encoding.encoder import Encoded, encode
-from phishtree.learn.growth.grower import grow_draft
-from phishtree.learn.growth.sample import draw_sample
-from phishtree.learn.growth.state import Policy
+from phishtree.learn.exact.encoding.encoder import Encoded, encode
+from phishtree.learn.exact.grower import grow_draft
+from phishtree.learn.exact.pruning.error import error_prune
+from phishtree.learn.exact.pruning.error_estimate import collapse
+from phishtree.learn.exact.pruning.held_out import HeldOut
+from phishtree.learn.exact.pruning.trimming import keep_best_leaves
+from phishtree.learn.exact.sample import draw_sample
+from phishtree.learn.exact.state import Policy
 from phishtree.learn.policies import make_policy, most_counted_levels
-from phishtree.learn.pruning.error import error_prune
-from phishtree.learn.pruning.error_estimate import collapse
-from phishtree.learn.pruning.held_out import HeldOut
-from phishtree.learn.pruning.trimming import keep_best_leaves
 from phishtree.learn.settings import Settings
 from phishtree.runtime.threads import thread_count
 from phishtree.table.typed import Table, Target

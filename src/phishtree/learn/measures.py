@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import GAP, read_cells
+from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.targets import one_column, to_target
 from phishtree.table.typed import Column, Table, Target
 
@@ -72,7 +72,7 @@ def _measure_values(x: Any, y: Any) -> ColumnMeasures:
     codes, labels = read_cells(one_column(x, "x")[1], categorical=True).values, to_target(y).values
     if len(codes) != len(labels):
         raise InputError(f"x has {len(codes):,} values but y has {len(labels):,}")
-    return _measure("x", codes[codes != GAP].astype(np.int64), labels, codes != GAP, None)
+    return _measure("x", codes[codes != MISSING].astype(np.int64), labels, codes != MISSING, None)
 
 
 def _measure(

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from phishtree.learn.encoding.encoder import MOST_LEVELS, Encoded
-from phishtree.learn.growth.state import Policy
+from phishtree.learn.exact.encoding.encoder import MOST_LEVELS, Encoded
+from phishtree.learn.exact.state import Policy
 from phishtree.learn.settings import Settings
 from phishtree.table.typed import Target
 

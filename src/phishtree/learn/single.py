@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from phishtree.learn.exact.pruning.cost import LossCurve, choose_alpha, cost_prune, find_links, loss_curve
+from phishtree.learn.exact.pruning.held_out import HeldOut, post_prune, pre_prune
 from phishtree.learn.lesson import Lesson
-from phishtree.learn.pruning.cost import LossCurve, choose_alpha, cost_prune, find_links, loss_curve
-from phishtree.learn.pruning.held_out import HeldOut, post_prune, pre_prune
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map
 from phishtree.tree.arrays import Tree

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from phishtree.learn.boosting import grow_boosted
+from phishtree.learn.exact.pruning.cost import pruning_path
+from phishtree.learn.exact.pruning.held_out import HeldOut
 from phishtree.learn.forest import grow_forest
 from phishtree.learn.lesson import Lesson
 from phishtree.learn.measures import entropy_of_counts, gini_of_counts
 from phishtree.learn.policies import name_score
-from phishtree.learn.pruning.cost import pruning_path
-from phishtree.learn.pruning.held_out import HeldOut
 from phishtree.learn.settings import Settings
 from phishtree.learn.single import grow_single
 from phishtree.runtime.errors import InputError

@@ -13,7 +13,7 @@ import numpy as np
 
 from phishtree.table.typed import Category, Column
 from phishtree.tree.arrays import Tree
-from phishtree.tree.conditions import Condition, Gaps
+from phishtree.tree.conditions import Condition, MissingRule
 from phishtree.tree.view import Node, TreeView
 
 
@@ -64,7 +64,7 @@ def cascade(view: TreeView) -> Iterator[Line]:
 
 def check_for(condition: Condition, siblings: list[Condition] | tuple[Condition, ...]) -> Check:
     """The branch that takes gaps is the one left when its siblings fail, which covers new categories too."""
-    if condition.gaps is Gaps.ALL:
+    if condition.gaps is MissingRule.ALL:
         return _none_of([other for other in siblings if other is not condition])
     return _any_of([condition])
 

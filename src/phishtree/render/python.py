@@ -6,7 +6,6 @@ from typing import Any
 
 from phishtree.render import wording
 from phishtree.render.cascade import Check, Line, cascade, check_for
-from phishtree.table.matching import GAP_MARKS, NUMBER_GAP_MARKS
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.conditions import moment

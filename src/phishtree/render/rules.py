@@ -9,7 +9,7 @@ import numpy as np
 
 from phishtree.render import wording
 from phishtree.runtime.output import printable
-from phishtree.tree.arrays import SPREAD, TIE
+from phishtree.tree.arrays import FRACTIONAL, TIE
 from phishtree.tree.conditions import Condition
 from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView, single_tree
@@ -55,7 +55,7 @@ def rules(model: Model) -> list[Rule]:
 def rules_text(model: Model) -> str:
     """One rule a line, then what becomes of gaps if the rules alone do not say."""
     lines = [str(rule) for rule in rules(model)]
-    spreads = (model.trees[0].missing_branch == SPREAD).any()
+    spreads = (model.trees[0].missing_branch == FRACTIONAL).any()
     return "\n".join([*lines, "", SPREAD_NOTE] if spreads else lines)
 
 

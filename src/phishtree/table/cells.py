@@ -14,7 +14,7 @@ import numpy as np
 from phishtree.runtime.errors import InputError
 from phishtree.table.typed import Category
 
-GAP = -1
+MISSING = -1
 _GAP_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _SAMPLE = 4000
 # Python codes this many words before Polars has woken its threads.
@@ -72,7 +72,7 @@ def code_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def recode(codes: np.ndarray, new_codes: Sequence[int] | np.ndarray) -> np.ndarray:
     """Give each category a new code. GAP indexes the entry added last, and so stays GAP."""
-    return np.append(np.asarray(new_codes, np.int32), np.int32(GAP)).take(codes)
+    return np.append(np.asarray(new_codes, np.int32), np.int32(MISSING)).take(codes)
 
 
 def seconds(moment: dt.date | np.datetime64) -> float:
@@ -145,7 +145,7 @@ def _from_distinct(distinct: list[Any], codes: np.ndarray, declared: bool = Fals
         plain = {code: str(value) for code, value in plain.items()}
     categories = tuple(dict.fromkeys(plain.values()) if declared else sorted(set(plain.values())))
     position = {category: code for code, category in enumerate(categories)}
-    new_codes = [position[plain[code]] if code in plain else GAP for code in range(len(distinct))]
+    new_codes = [position[plain[code]] if code in plain else MISSING for code in range(len(distinct))]
     if new_codes != list(range(len(distinct))):
         codes = recode(codes, new_codes)
     return Cells("categorical", codes, categories)
@@ -186,7 +186,7 @@ def _as_categories(cells: Cells) -> Cells:
     if known.all():
         distinct, codes = code_numbers(np.ascontiguousarray(cells.values))
     else:
-        distinct, codes = cells.values[:0], np.full(len(known), GAP, np.int32)
+        distinct, codes = cells.values[:0], np.full(len(known), MISSING, np.int32)
         if known.any():
             distinct, codes[known] = code_numbers(cells.values[known])
     if cells.kind == "date":
@@ -223,9 +223,9 @@ def _from_polars(series: Any, categorical: bool) -> Cells:
     if isinstance(coded := series.dtype, pl.Enum):
         return Cells("categorical", _enum_codes(series), tuple(coded.categories.to_list()))
     if dtype == pl.Boolean and series.has_nulls():
-        return _from_distinct([False, True], series.cast(pl.Int8).fill_null(GAP).to_numpy())
+        return _from_distinct([False, True], series.cast(pl.Int8).fill_null(MISSING).to_numpy())
     if dtype.is_integer() and categorical and series.has_nulls():  # NumPy would make floats of them.
-        codes = (series.rank("dense").cast(pl.Int32) - 1).fill_null(GAP)
+        codes = (series.rank("dense").cast(pl.Int32) - 1).fill_null(MISSING)
         return Cells("categorical", codes.to_numpy(), tuple(series.drop_nulls().unique().sort().to_list()))
     if dtype in (pl.Decimal, pl.Int128, pl.Null):
         series = series.cast(pl.Float64)
@@ -253,6 +253,6 @@ def _enum_codes(series: Any) -> np.ndarray:
 
     codes, few = series.to_physical(), len(series.dtype.categories) < 128
     if codes.has_nulls():
-        return codes.cast(pl.Int8 if few else pl.Int32).fill_null(GAP).to_numpy()
+        return codes.cast(pl.Int8 if few else pl.Int32).fill_null(MISSING).to_numpy()
     unsigned = codes.to_numpy()
     return unsigned.view(np.int8) if few and unsigned.itemsize == 1 else unsigned.astype(np.int32)

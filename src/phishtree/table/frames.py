@@ -9,7 +9,7 @@ import numpy as np
 
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import parallel_map, thread_count
-from phishtree.table.cells import GAP, Cells, is_a, read_cells
+from phishtree.table.cells import MISSING, Cells, is_a, read_cells
 from phishtree.table.containers import Container, open_container
 from phishtree.table.matching import find_names, listed, match_cells, name_key
 from phishtree.table.targets import match_target as match_target
@@ -137,7 +137,7 @@ def _read(data: Container, position: int, name: str, categorical: bool) -> Cells
 def _untyped_if_empty(cells: Cells) -> Cells:
     """A column of gaps shows no type. With no categories, it takes whatever it later holds for a gap."""
     if cells.values.dtype.kind == "f" and np.isnan(cells.values[0]) and np.isnan(cells.values).all():
-        return Cells("categorical", np.full(len(cells.values), GAP, np.int8))
+        return Cells("categorical", np.full(len(cells.values), MISSING, np.int8))
     return cells
 
 
@@ -151,9 +151,9 @@ def _narrowed(cells: Cells) -> Cells:
     values = cells.values
     if values.dtype.kind != "f":
         low, high = values.min().item(), values.max().item()
-        if cells.kind == "categorical" and low == GAP:
+        if cells.kind == "categorical" and low == MISSING:
             values = values.astype(np.float32 if high < 2**24 else np.float64)
-            values[cells.values == GAP] = np.nan
+            values[cells.values == MISSING] = np.nan
         elif low >= -128 and high < 128:
             values = values.astype(np.int8, copy=False)
         else:

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import GAP, Cells, recode, seconds
+from phishtree.table.cells import MISSING, Cells, recode, seconds
 from phishtree.table.typed import Category, Column
 
 # Text that stands for a gap in a file, or where a number or a date is due.
-GAP_MARKS = ("", "?", "NA")
+MISSING_MARKS = ("", "?", "NA")
 # Among numbers or dates these are gaps too; among words they may be meant.
-NUMBER_GAP_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "--", "\\n")
+NUMBER_MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "--", "\\n")
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d")
@@ -60,16 +60,16 @@ def quoted(value: object, limit: int = 60) -> str:
 def find_categories(values: Sequence[Category], categories: Sequence[Category]) -> list[int]:
     """Each value's index among the categories, or GAP. 1, 1.0 and "1" are one unless that is ambiguous."""
     exact = {category: code for code, category in enumerate(categories)}
-    codes = [exact.get(value, GAP) for value in values]
-    if GAP not in codes:
+    codes = [exact.get(value, MISSING) for value in values]
+    if MISSING not in codes:
         return codes
     by_meaning: dict[Category, int] = {}
     for code, category in enumerate(categories):
         meaning = _meaning(category)
-        by_meaning[meaning] = GAP if meaning in by_meaning else code
+        by_meaning[meaning] = MISSING if meaning in by_meaning else code
     for at, value in enumerate(values):
-        code = by_meaning.get(_meaning(value), GAP) if codes[at] == GAP else GAP
-        if code != GAP and not _different_codes(value, categories[code]):
+        code = by_meaning.get(_meaning(value), MISSING) if codes[at] == MISSING else MISSING
+        if code != MISSING and not _different_codes(value, categories[code]):
             codes[at] = code
     return codes
 
@@ -103,7 +103,7 @@ def _measure(value: Category, column: Column) -> float:
     if not isinstance(value, str):
         return float(value)
     text = value.strip()
-    if text in GAP_MARKS or text.lower() in NUMBER_GAP_MARKS:
+    if text in MISSING_MARKS or text.lower() in NUMBER_MISSING_MARKS:
         return np.nan
     return seconds(dt.datetime.fromisoformat(text)) if column.kind == "date" else float(text)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import GAP, code_numbers, is_a, read_cells, recode
+from phishtree.table.cells import MISSING, code_numbers, is_a, read_cells, recode
 from phishtree.table.containers import open_container, reject_sparse
 from phishtree.table.matching import find_categories, match_cells
 from phishtree.table.typed import Column, Target
@@ -25,7 +25,7 @@ def to_target(y: Any, regression: bool = False) -> Target:
         return Target(name, codes, classes, len(classes))
     cells = read_cells(y, categorical=True)
     codes, labels = cells.values, cells.categories
-    _require_labels(name, codes == GAP, cells.infinite_rows())
+    _require_labels(name, codes == MISSING, cells.infinite_rows())
     present, codes = code_numbers(codes)
     order = sorted(range(len(present)), key=lambda at: labels[present[at]])
     classes = _label_array([labels[code] for code in present[order]], y)
@@ -49,7 +49,7 @@ def match_target(y: Any, classes: np.ndarray | None) -> Target:
         return target
     labels, known = target.classes.tolist(), classes.tolist()
     codes = np.array(find_categories(labels, known))
-    if (unseen := codes == GAP).any():
+    if (unseen := codes == MISSING).any():
         codes[unseen] = len(known) + np.arange(unseen.sum())
         classes = np.array(known + target.classes[unseen].tolist(), object)
     return Target(target.name, recode(target.values, codes), classes, len(classes))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 LEAF = -1
-SPREAD = -1
+FRACTIONAL = -1
 AS_MISSING = -1
 # Class shares this close differ by rounding alone. They are a tie, which the earliest class wins.
 TIE = 1e-10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.tree.arrays import AS_MISSING, LEAF, SPREAD
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, LEAF
 from phishtree.tree.model import Model
 
 ROUNDING = 1e-6
@@ -81,7 +81,7 @@ class Nodes:
             np.where(categorical, self.n_levels > 0, self.n_levels == 0),
             "lists categories that do not suit its column's kind",
         )
-        lowest = np.where(inner & (not model.is_ensemble), SPREAD, 0)
+        lowest = np.where(inner & (not model.is_ensemble), FRACTIONAL, 0)
         self._each(
             (self.missing_branch >= lowest) & (self.missing_branch < np.maximum(self.n_children, 1)),
             "sends gaps down a branch that it does not have",
@@ -108,7 +108,7 @@ class Nodes:
         starts = np.sort(np.concatenate([first, np.cumsum(self.tree_sizes) - self.tree_sizes]))
         with np.errstate(over="ignore"):
             shares = np.add.reduceat(self.weight, starts)[np.searchsorted(starts, first)] / self.weight[inner]
-        mixes = self.missing_branch[inner] == SPREAD
+        mixes = self.missing_branch[inner] == FRACTIONAL
         self._each(~mixes | (abs(shares - 1) < ROUNDING), "does not weigh what its children weigh", inner)
 
     def _check_values(self, model: Model) -> None:

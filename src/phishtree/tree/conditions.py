@@ -12,7 +12,7 @@ FIRST_SECOND = (datetime(1, 1, 2) - EPOCH).total_seconds()
 LAST_SECOND = (datetime(9999, 12, 31) - EPOCH).total_seconds()
 
 
-class Gaps(IntEnum):
+class MissingRule(IntEnum):
     """How much of a row goes this way when its value is missing, or is a category the model never saw."""
 
     NONE = 0
@@ -25,7 +25,7 @@ class Condition:
     """`low < value <= high` for numbers and dates; `codes` index the categories of any other column."""
 
     column: Column
-    gaps: Gaps
+    gaps: MissingRule
     low: float = -math.inf
     high: float = math.inf
     codes: frozenset[int] | None = None
@@ -49,16 +49,16 @@ class Condition:
     @property
     def is_possible(self) -> bool:
         """Whether some whole row meets this."""
-        return self.has_values or self.gaps is Gaps.ALL
+        return self.has_values or self.gaps is MissingRule.ALL
 
     @property
     def or_missing(self) -> bool:
-        return self.has_values and self.gaps is Gaps.ALL
+        return self.has_values and self.gaps is MissingRule.ALL
 
     def holds(self, value: float) -> bool:
         """Whether a whole row meets this, given its value as a `Table` holds it."""
         if math.isnan(value):
-            return self.gaps is Gaps.ALL
+            return self.gaps is MissingRule.ALL
         return self.low < value <= self.high if self.codes is None else value in self.codes
 
     def comparison(self, most: int | None = None) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from phishtree.runtime.kernels import Kernel
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
-from phishtree.tree import answering, routing
-from phishtree.tree.arrays import AS_MISSING, SPREAD, Tree
+from phishtree.tree import prediction, routing
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, Tree
 
 Algorithm = Literal["id3", "c45", "cart", "forest", "boosted"]
 
@@ -43,7 +43,7 @@ class Model:
 
     def scores(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by outputs: class probabilities, a predicted number, or boosted log-odds."""
-        out = self._route(answering.add_values, table, np.zeros((len(table), self._n_outputs)), n_jobs)
+        out = self._route(prediction.add_values, table, np.zeros((len(table), self._n_outputs)), n_jobs)
         if self.algorithm == "boosted":
             out += self.baseline
         elif self.algorithm == "forest":
@@ -57,22 +57,22 @@ class Model:
     def predict(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         if self.is_ensemble:
             return self._answers(self.predict_proba(table, n_jobs))
-        rests = self._route(answering.find_rests, table, np.empty(len(table), np.int64), n_jobs)
+        rests = self._route(prediction.find_rests, table, np.empty(len(table), np.int64), n_jobs)
         answers, spreads = self._answers_by_node
         out = answers.take(rests)
-        if spreads and len(mixed := self.routes.n_children.take(rests).nonzero()[0]):
+        if spreads and len(mixed := self.packed.n_children.take(rests).nonzero()[0]):
             out[mixed] = self._answers(self.scores(table.take(mixed), n_jobs))
         return out
 
     def apply(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by trees: the leaf reached. A gap that is spread follows the heaviest branch."""
-        return self._route(answering.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs)
+        return self._route(prediction.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs)
 
     def contributions(self, table: Table, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """An ensemble's starting scores, and rows by columns by outputs: together they add up to `scores`."""
         out = np.zeros((len(table), len(self.columns), self._n_outputs))
-        self._route(answering.add_contributions, table, out, n_jobs)
-        starts = self.routes.value[self.routes.roots].reshape(-1, self._n_outputs)
+        self._route(prediction.add_contributions, table, out, n_jobs)
+        starts = self.packed.value[self.packed.roots].reshape(-1, self._n_outputs)
         if self.algorithm == "boosted":
             return starts.sum(axis=0) + self.baseline, out
         return starts.mean(axis=0), out / len(self.trees)
@@ -99,8 +99,8 @@ class Model:
         return sum(int((tree.n_children == 0).sum()) + self._folded_branches(tree) for tree in self.trees)
 
     @cached_property
-    def routes(self) -> routing.Routes:
-        return routing.lay_routes(self.trees)
+    def packed(self) -> routing.PackedTrees:
+        return routing.pack_trees(self.trees)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}  # Not what is cached.
@@ -111,7 +111,7 @@ class Model:
     @cached_property
     def _answers_by_node(self) -> tuple[np.ndarray, bool]:
         """What each node of a single tree would answer as a leaf, and whether any spreads gaps."""
-        return self._answers(self.routes.value), bool((self.trees[0].missing_branch == SPREAD).any())
+        return self._answers(self.packed.value), bool((self.trees[0].missing_branch == FRACTIONAL).any())
 
     @property
     def _n_outputs(self) -> int:
@@ -124,12 +124,12 @@ class Model:
         return int((declared - np.diff(tree.level_start)[nodes] - 1).sum())
 
     def _route(self, kernel: Kernel, table: Table, out: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        routes, n_rows = self.routes, len(table)
+        packed, n_rows = self.packed, len(table)
         few = n_rows * len(self.trees) <= FEW_WALKS and "numba" not in sys.modules
         run = kernel.plain if few else kernel.compiled
         chunks = routing.chunks(table, len(self.trees))
         threads = thread_count(n_jobs) if len(chunks) > 1 else 1
-        parallel_map(lambda chunk: run(routes, routing.take_rows(table, chunk), out[chunk]), chunks, threads)
+        parallel_map(lambda chunk: run(packed, routing.row_block(table, chunk), out[chunk]), chunks, threads)
         return out
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from phishtree.runtime.kernels import frozen, helper, inlined
 from phishtree.table.typed import Table
-from phishtree.tree.arrays import AS_MISSING, SPREAD, TIE, Tree
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, TIE, Tree
 
 # Rows walk in step, so that the processor overlaps their waits for memory.
 BLOCK = 128
@@ -18,7 +18,7 @@ CHUNK_WALKS = 1 << 20
 STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("n_levels", "u4")], align=True)
 
 
-class Routes(NamedTuple):
+class PackedTrees(NamedTuple):
     """Any number of trees end to end, with node numbers in place of branch numbers.
 
     A leaf leads to itself, and so does a gap at a node that spreads gaps.
@@ -37,7 +37,7 @@ class Routes(NamedTuple):
     value: np.ndarray
 
 
-def lay_routes(trees: Sequence[Tree]) -> Routes:
+def pack_trees(trees: Sequence[Tree]) -> PackedTrees:
     def joined(name: str) -> np.ndarray:
         return np.concatenate([getattr(tree, name) for tree in trees])
 
@@ -53,7 +53,7 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     steps["threshold"] = np.where(leaf, np.inf, joined("threshold"))
     steps["column"] = np.maximum(joined("column"), 0)
     steps["child"] = child
-    missing = np.where(leaf | (missing_branch == SPREAD), node, child + missing_branch)
+    missing = np.where(leaf | (missing_branch == FRACTIONAL), node, child + missing_branch)
     to_missing = np.zeros(2 * len(node), np.int32)
     to_missing[1::2] = missing - child
     steps["n_levels"] = n_levels
@@ -63,7 +63,7 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     parent[node != root] = np.repeat(inner, n_children[inner])
     value = joined("value")
     highest = np.take_along_axis(value, value.argmax(axis=1, keepdims=True), axis=1)  # Quicker than max() by row.
-    return Routes(
+    return PackedTrees(
         steps=steps,
         to_missing=to_missing,
         roots=roots.astype(np.uint32),
@@ -78,7 +78,7 @@ def lay_routes(trees: Sequence[Tree]) -> Routes:
     )
 
 
-class Rows(NamedTuple):
+class RowBlock(NamedTuple):
     """Some rows as float64, in whichever order the table had them, so that none need transposing."""
 
     cells: np.ndarray
@@ -96,7 +96,7 @@ def chunks(table: Table, n_trees: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, len(table), size)]
 
 
-def take_rows(table: Table, chunk: slice) -> Rows:
+def row_block(table: Table, chunk: slice) -> RowBlock:
     values = table.values[chunk]
     (n_rows, n_columns), by_column = values.shape, abs(values.strides[0]) < abs(values.strides[1])
     cells = np.ascontiguousarray(values.T if by_column else values, np.float64).ravel()
@@ -105,81 +105,81 @@ def take_rows(table: Table, chunk: slice) -> Rows:
         table.reject_infinity()
     row_step, column_step = map(np.uint64, (1, n_rows) if by_column else (n_columns, 1))
     nodes, moving = np.empty(n_rows, np.uint32), np.empty(BLOCK, np.uint32)
-    return Rows(frozen(cells), n_rows, has_gaps, row_step, column_step, nodes, moving)
+    return RowBlock(frozen(cells), n_rows, has_gaps, row_step, column_step, nodes, moving)
 
 
 @inlined
-def next_node(routes: Routes, node: int, rows: Rows, row: int, plain: bool) -> np.uint32:
+def next_node(packed: PackedTrees, node: int, rows: RowBlock, row: int, plain: bool) -> np.uint32:
     """`plain` promises that there are neither gaps nor categories."""
-    step = routes.steps[node]
+    step = packed.steps[node]
     value = rows.cells[np.uint64(row) * rows.row_step + step["column"] * rows.column_step]
     if plain:
         return np.uint32(step["child"] + np.uint32(value > step["threshold"]))
     if step["n_levels"] > 0 and value == value:
-        at, span = np.uint64(routes.level_start[node]), np.uint64(step["n_levels"])
+        at, span = np.uint64(packed.level_start[node]), np.uint64(step["n_levels"])
         while span > 1:
             half = span >> np.uint64(1)
-            at += half * np.uint64(routes.levels[at + half] <= value)
+            at += half * np.uint64(packed.levels[at + half] <= value)
             span -= half
-        return routes.level_child[at] if routes.levels[at] == value else routes.other[node]
+        return packed.level_child[at] if packed.levels[at] == value else packed.other[node]
     # NaN is not above any threshold. A look-up stands in for a branch on gaps, which would be mispredicted.
-    detour = routes.to_missing[np.uint64(node) * np.uint64(2) + np.uint64(value != value)]
+    detour = packed.to_missing[np.uint64(node) * np.uint64(2) + np.uint64(value != value)]
     return np.uint32(np.int64(step["child"]) + (value > step["threshold"]) + detour)
 
 
 @helper
-def walk(routes: Routes, root: int, rows: Rows) -> None:
+def find_terminal_nodes(packed: PackedTrees, root: int, rows: RowBlock) -> None:
     """Fill `rows.nodes` with where each row comes to rest."""
     for start in range(0, rows.n_rows, BLOCK):
         n_moving = min(BLOCK, rows.n_rows - start)
         for at in range(n_moving):
             rows.moving[at], rows.nodes[start + at] = start + at, root
         while n_moving:
-            if len(routes.levels) or rows.has_gaps:
-                n_moving = _advance(routes, rows, n_moving, False)
+            if len(packed.levels) or rows.has_gaps:
+                n_moving = _advance(packed, rows, n_moving, False)
             else:
-                n_moving = _advance(routes, rows, n_moving, True)
+                n_moving = _advance(packed, rows, n_moving, True)
 
 
 @inlined
-def _advance(routes: Routes, rows: Rows, n_moving: int, plain: bool) -> int:
+def _advance(packed: PackedTrees, rows: RowBlock, n_moving: int, plain: bool) -> int:
     """Take a step with each moving row, and keep on the list those that have not stopped."""
     moving, nodes, kept = rows.moving, rows.nodes, np.uint64(0)
     for at in range(np.uint64(n_moving)):
         row = moving[at]
         node = nodes[row]
-        nodes[row] = following = next_node(routes, node, rows, row, plain)
+        nodes[row] = following = next_node(packed, node, rows, row, plain)
         moving[kept] = row
         kept += np.uint64(following != node)
     return int(kept)
 
 
 @inlined
-def first_leaf(routes: Routes, node: Any, share: float, rows: Rows, row: int) -> tuple[int, float]:
+def first_leaf(packed: PackedTrees, node: Any, share: float, rows: RowBlock, row: int) -> tuple[int, float]:
     """With `next_leaf`, lists the leaves that a row reaches when its gaps go down every branch, and its shares."""
-    while routes.n_children[node] > 0:
-        following = np.int64(next_node(routes, node, rows, row, False))
+    while packed.n_children[node] > 0:
+        following = np.int64(next_node(packed, node, rows, row, False))
         if following == node:
-            following = np.int64(routes.steps[node]["child"])
-            share *= _share(routes, following)
+            following = np.int64(packed.steps[node]["child"])
+            share *= _share(packed, following)
         node = following
     return node, share
 
 
 @inlined
-def next_leaf(routes: Routes, top: int, node: Any, share: float, rows: Rows, row: int) -> tuple[int, float]:
+def next_leaf(packed: PackedTrees, top: int, node: Any, share: float, rows: RowBlock, row: int) -> tuple[int, float]:
     """Climbs by parent links, so it needs no stack. After the last leaf below `top` it gives NO_LEAF."""
     while node != top:
-        parent = np.int64(routes.parent[node])
-        if next_node(routes, parent, rows, row, False) == parent:
-            share /= _share(routes, node)
-            if node + 1 < routes.steps[parent]["child"] + routes.n_children[parent]:
-                return first_leaf(routes, node + 1, share * _share(routes, node + 1), rows, row)
+        parent = np.int64(packed.parent[node])
+        if next_node(packed, parent, rows, row, False) == parent:
+            share /= _share(packed, node)
+            if node + 1 < packed.steps[parent]["child"] + packed.n_children[parent]:
+                return first_leaf(packed, node + 1, share * _share(packed, node + 1), rows, row)
         node = parent
     return NO_LEAF, 0.0
 
 
 @inlined
-def _share(routes: Routes, node: int) -> float:
+def _share(packed: PackedTrees, node: int) -> float:
     # An empty branch gets a share too small to show, since a share of zero could not be divided out again.
-    return max(routes.weight[node] / routes.weight[routes.parent[node]], 2.0**-80)
+    return max(packed.weight[node] / packed.weight[packed.parent[node]], 2.0**-80)

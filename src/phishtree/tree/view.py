@@ -10,8 +10,8 @@ from typing import Any
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.typed import Column
-from phishtree.tree.arrays import AS_MISSING, SPREAD, TIE
-from phishtree.tree.conditions import Condition, Gaps
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, TIE
+from phishtree.tree.conditions import Condition, MissingRule
 from phishtree.tree.model import Model
 
 
@@ -119,9 +119,9 @@ class TreeView:
         arrays = self.arrays
         index, missing = arrays.column.item(at), arrays.missing_branch.item(at)
         column = self.model.columns[index]
-        gaps = [Gaps.SHARE if missing == SPREAD else Gaps.NONE] * arrays.n_children.item(at)
-        if missing != SPREAD:
-            gaps[missing] = Gaps.ALL
+        gaps = [MissingRule.SHARE if missing == FRACTIONAL else MissingRule.NONE] * arrays.n_children.item(at)
+        if missing != FRACTIONAL:
+            gaps[missing] = MissingRule.ALL
         if column.kind == "categorical":
             groups = self._categories_by_branch(at, column)
             branches = tuple(Condition(column, gaps[b], codes=frozenset(g)) for b, g in enumerate(groups))
@@ -129,7 +129,7 @@ class TreeView:
             cut = arrays.threshold.item(at)
             branches = Condition(column, gaps[0], -math.inf, cut), Condition(column, gaps[1], cut, math.inf)
         has_empty = arrays.other_branch.item(at) != AS_MISSING
-        return Split(index, column, arrays.score.item(at), branches, missing == SPREAD, has_empty)
+        return Split(index, column, arrays.score.item(at), branches, missing == FRACTIONAL, has_empty)
 
     def _categories_by_branch(self, at: int, column: Column) -> list[list[int]]:
         arrays = self.arrays
@@ -139,7 +139,7 @@ class TreeView:
         for level, branch in zip(levels, arrays.level_branch[span].tolist(), strict=True):
             groups[branch].append(level)
         other = arrays.missing_branch[at] if arrays.other_branch[at] == AS_MISSING else arrays.other_branch[at]
-        if other != SPREAD:
+        if other != FRACTIONAL:
             groups[other].extend(set(range(len(column.categories))).difference(levels))
         return groups
 

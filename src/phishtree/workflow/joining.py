@@ -16,7 +16,7 @@ Opened = TypeVar("Opened")
 Opener = Callable[[], AbstractContextManager[Opened]]
 
 
-class Placing(NamedTuple):
+class ColumnMapping(NamedTuple):
     """The joined table's column names, and the place among them of each of one file's columns."""
 
     names: list[str]
@@ -32,7 +32,7 @@ class Placing(NamedTuple):
         return [f"{file_name} has no {listed(lacking)}, so its rows are empty there."] if lacking else []
 
 
-def join_columns(headers: Sequence[Sequence[str]]) -> list[Placing]:
+def join_columns(headers: Sequence[Sequence[str]]) -> list[ColumnMapping]:
     """Columns stand in the order in which they first appear. Names match exactly, or else but for case and padding."""
     known: dict[str, int] = {}
     joined = []
@@ -45,7 +45,7 @@ def join_columns(headers: Sequence[Sequence[str]]) -> list[Placing]:
             places.append(free.pop(name_key(name)) if is_alias else known.setdefault(name, len(known)))
         joined.append(places)
     names = list(known)
-    return [Placing(names, places) for places in joined]
+    return [ColumnMapping(names, places) for places in joined]
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def surveyed(
     paths: Sequence[str],
     open_file: Callable[[str], AbstractContextManager[Opened]],
     header_of: Callable[[Opened], list[str]],
-) -> Iterator[list[tuple[Opener[Opened], Placing]]]:
+) -> Iterator[list[tuple[Opener[Opened], ColumnMapping]]]:
     """Look at every header before any row, and give for each file a way to open it and its columns' places.
 
     Files are closed until their turn, so there may be any number. A pipe, which opens only once, stays open.

@@ -13,17 +13,17 @@ from phishtree.render.wording import counted
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
-from phishtree.table.cells import GAP, read_cells
+from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.files.column_types import TextColumn, plain_numbers
 from phishtree.table.files.loading import spelling_key
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, with_names
 from phishtree.table.files.writing import Vetted
-from phishtree.table.matching import GAP_MARKS, find_categories, find_names, match_cells, name_key, quoted
+from phishtree.table.matching import MISSING_MARKS, find_categories, find_names, match_cells, name_key, quoted
 from phishtree.table.typed import Category, Column, Table
 from phishtree.tree.model import Model
-from phishtree.workflow.joining import Placing, join_columns
+from phishtree.workflow.joining import ColumnMapping, join_columns
 from phishtree.workflow.preparing import require_finite
 
 
@@ -54,7 +54,7 @@ class Predictor:
         """The batch as the model's columns, whose types decide how each cell is read."""
         return self._read(batch)[0]
 
-    def answered(self, batch: Batch, every_class: bool = False, placing: Placing | None = None) -> Vetted:
+    def answered(self, batch: Batch, every_class: bool = False, placing: ColumnMapping | None = None) -> Vetted:
         """The batch's columns, where `placing` puts them; then `prediction`, and for a classifier its `probability`."""
         (table, bare), labels = self._read(batch), self.model.labels
         if not labels:
@@ -104,11 +104,13 @@ class Predictor:
 
     def _codes(self, series: pl.Series, column: Column, name: str) -> np.ndarray:
         cells = read_cells(series, categorical=True)
-        codes = np.array([*find_spellings(cells.categories, column.categories), GAP])
-        new = [at for at in np.flatnonzero(codes[:-1] == GAP) if str(cells.categories[at]).strip() not in GAP_MARKS]
+        codes = np.array([*find_spellings(cells.categories, column.categories), MISSING])
+        new = [
+            at for at in np.flatnonzero(codes[:-1] == MISSING) if str(cells.categories[at]).strip() not in MISSING_MARKS
+        ]
         if new:
             self.unseen[name] += int(np.isin(cells.values, new).sum())
-        return np.where(codes == GAP, np.nan, codes).take(cells.values)
+        return np.where(codes == MISSING, np.nan, codes).take(cells.values)
 
 
 @contextmanager
@@ -132,11 +134,11 @@ def find_row(predictor: Predictor, number: int) -> Batch:
 def find_spellings(values: Sequence[Category], categories: tuple[Category, ...]) -> list[int]:
     """`find_categories`, forgiving the slips of typing that reading a file for training forgives."""
     codes = find_categories(values, categories)
-    if GAP not in codes:
+    if MISSING not in codes:
         return codes
     by_key = _codes_by_key(categories)
     return [
-        by_key.get(spelling_key(value), GAP) if code == GAP and isinstance(value, str) else code
+        by_key.get(spelling_key(value), MISSING) if code == MISSING and isinstance(value, str) else code
         for value, code in zip(values, codes, strict=True)
     ]
 
@@ -147,7 +149,7 @@ def _codes_by_key(categories: tuple[Category, ...]) -> dict[str, int]:
     for code, category in enumerate(categories):
         if isinstance(category, str):
             key = spelling_key(category)
-            codes[key] = GAP if key in codes else code
+            codes[key] = MISSING if key in codes else code
     return codes
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from phishtree.learn import metrics
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import GAP, read_cells, recode
+from phishtree.table.cells import MISSING, read_cells, recode
 from phishtree.table.files.column_types import TextColumn
 from phishtree.table.files.loading import spelt_as_in
 from phishtree.table.files.opening import as_text
@@ -96,13 +96,13 @@ def evaluate_file(
         return score(Target(name, labels.to_numpy()), np.concatenate(answers))
     cells, known = read_cells(relabel(labels) if relabel else labels, categorical=True), model.labels
     codes = np.array(find_spellings(cells.categories, tuple(known)))
-    unseen = [label for label, code in zip(cells.categories, codes, strict=True) if code == GAP]
+    unseen = [label for label, code in zip(cells.categories, codes, strict=True) if code == MISSING]
     if len(unseen) == len(codes) or len(unseen) > MOST_SPARSE_CLASSES:
         raise InputError(
             f"{file.name}: {quoted(name)} holds {listed(unseen, 4)}, none of the model's classes "
             f"({listed(known, 4)}); name the column of labels with --target"
         )
-    codes[codes == GAP] = len(known) + np.arange(len(unseen))
+    codes[codes == MISSING] = len(known) + np.arange(len(unseen))
     actual = Target(name, recode(cells.values, codes), np.array(known + unseen, object))
     return score(actual, np.concatenate(answers))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from phishtree.phishing.uci.features import CLASS_NAMES, FEATURES, TARGET
-from phishtree.table.cells import GAP
+from phishtree.table.cells import MISSING
 from phishtree.table.matching import find_categories, name_key
 from phishtree.table.typed import Column, Table, Target
 
@@ -25,7 +25,7 @@ def relabel(labels: "pl.Series") -> "pl.Series":
     text = labels.cast(str)
     found = text.drop_nulls().unique().to_list()
     codes, names = find_categories(found, tuple(CLASS_NAMES)), list(CLASS_NAMES.values())
-    return text.replace({label: names[code] for label, code in zip(found, codes, strict=True) if code != GAP})
+    return text.replace({label: names[code] for label, code in zip(found, codes, strict=True) if code != MISSING})
 
 
 def describe(data: "Dataset") -> "Dataset":
@@ -58,8 +58,8 @@ def is_uci(columns: Sequence[Column]) -> bool:
 
 
 def _name_classes(target: Target) -> Target:
-    codes = [GAP] if target.classes is None else find_categories(target.classes.tolist(), tuple(CLASS_NAMES))
-    if GAP in codes:
+    codes = [MISSING] if target.classes is None else find_categories(target.classes.tolist(), tuple(CLASS_NAMES))
+    if MISSING in codes:
         return target
     classes, new_codes = np.unique(np.array([*CLASS_NAMES.values()], object)[codes], return_inverse=True)
     return replace(target, values=new_codes.astype(target.values.dtype)[target.values], classes=classes)
@@ -78,7 +78,7 @@ def _described(table: Table) -> Table | None:
         known = found[~np.isnan(found)].tolist()
         cells = [column.categories[int(code)] for code in known] if column.kind == "categorical" else known
         codes = find_categories(cells, feature.categories)
-        if GAP in codes or not (by_name or len(codes) == len(feature.categories)):
+        if MISSING in codes or not (by_name or len(codes) == len(feature.categories)):
             return None
         gap = [np.nan] * (len(found) - len(known))
         coded.append(np.array(codes + gap, np.float32 if gap else np.int8)[rows])

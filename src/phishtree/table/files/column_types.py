@@ -8,7 +8,7 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.rows import TableFile
 from phishtree.table.files.spelling import DATE_LIKE, EITHER, parse_dates, parse_numbers, tidy, without_number_gaps
-from phishtree.table.matching import GAP_MARKS, quoted
+from phishtree.table.matching import MISSING_MARKS, quoted
 
 # Words are strays among numbers if they are this rare, or a few spellings among this many distinct numbers.
 STRAY_SHARE = 0.05
@@ -29,7 +29,7 @@ def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
     def cast(part: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
         numbers = part.cast(dtype, strict=False)
         failed = numbers.null_count() > part.null_count()
-        return None if failed and not part.filter(numbers.is_null()).is_in(GAP_MARKS).all() else numbers
+        return None if failed and not part.filter(numbers.is_null()).is_in(MISSING_MARKS).all() else numbers
 
     head = texts.slice(0, 16)
     if head.cast(pl.Int8, strict=False).null_count() == head.null_count():

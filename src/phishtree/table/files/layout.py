@@ -12,7 +12,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, is_blank, numbered
 from phishtree.table.files.spelling import Spelling
-from phishtree.table.matching import GAP_MARKS, NUMBER_GAP_MARKS, listed, name_key, quoted
+from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS, listed, name_key, quoted
 
 SAMPLE_ROWS = 1000
 MAX_TITLE_ROWS = 50
@@ -128,8 +128,8 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     for at, cell in enumerate(row):
         if _FIGURE.fullmatch(cell):
             figures.append(cell)
-        elif cell not in GAP_MARKS:
-            votes[_evidence(cell, [other[at] for other in below if other[at] not in GAP_MARKS])] += 1
+        elif cell not in MISSING_MARKS:
+            votes[_evidence(cell, [other[at] for other in below if other[at] not in MISSING_MARKS])] += 1
     if votes["above figures"] >= max(1, votes["recurs"]):
         return True
     if not figures:
@@ -144,7 +144,7 @@ def _evidence(cell: str, column: list[str]) -> str:
     if cell in distinct:
         return "recurs"
     if 2 * sum(bool(_FIGURE.fullmatch(value)) for value in column[:50]) > len(column[:50]):
-        return "none" if cell.lower() in NUMBER_GAP_MARKS else "above figures"
+        return "none" if cell.lower() in NUMBER_MISSING_MARKS else "above figures"
     return "apart" if 2 * len(distinct) <= len(column) else "none"
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.matching import GAP_MARKS, NUMBER_GAP_MARKS
+from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS
 
 _CURRENCY = "[$€£¥₹]"
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
@@ -64,11 +64,11 @@ class Spelling:
 def tidy(texts: pl.Series) -> pl.Series:
     """Without padding, with accents composed, and with null for a gap."""
     texts = texts.str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
-    return texts.set(texts.is_in(GAP_MARKS).fill_null(False), None)
+    return texts.set(texts.is_in(MISSING_MARKS).fill_null(False), None)
 
 
 def without_number_gaps(texts: pl.Series) -> pl.Series:
-    return texts.set(texts.str.to_lowercase().is_in(NUMBER_GAP_MARKS).fill_null(False), None)
+    return texts.set(texts.str.to_lowercase().is_in(NUMBER_MISSING_MARKS).fill_null(False), None)
 
 
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:

@@ -1,0 +1,137 @@
+"""Run every trial on the same folds, and recommend one tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from phishtree.learn.folds import assign_folds
+from phishtree.learn.settings import PRUNINGS, Settings
+from phishtree.learn.training import train
+from phishtree.phishing.uci import is_uci
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.progress import Progress
+from phishtree.table.matching import quoted
+from phishtree.tree.model import Model
+from phishtree.workflow.preparing import Dataset
+from phishtree.workflow.study.repeats import Repeats, find_repeats
+from phishtree.workflow.study.trials import HeldOutScores, Trial, score_folds
+
+FOLDS, SEED = 10, 0
+TREES = (
+    *(Settings("id3", pruning) for pruning in PRUNINGS),
+    *(Settings("c45", pruning) for pruning in PRUNINGS),
+    *(Settings("cart", pruning) for pruning in PRUNINGS),
+)
+ENSEMBLES = (Settings("forest"), Settings("boosted"))
+# An ensemble counts as this many trees in the progress shown.
+ENSEMBLE_WORK = 20
+# Beyond this many cells a round, an ensemble would turn a study of seconds into one of many minutes.
+MOST_ENSEMBLE_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Study:
+    """`unseen_folds` keep equal vectors together, and are `random_folds` where no vector repeats.
+
+    Precision, recall and F1 are those of the `positive` class, or with none, the mean over the classes.
+    """
+
+    data: Dataset
+    repeats: Repeats
+    random_folds: np.ndarray
+    unseen_folds: np.ndarray
+    positive: int | None
+    trials: list[Trial]
+
+    @property
+    def trees(self) -> list[Trial]:
+        return [trial for trial in self.trials if not trial.is_ensemble]
+
+    @property
+    def ensembles(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.is_ensemble]
+
+    @property
+    def judged_folds(self) -> np.ndarray:
+        """Unseen vectors decide, unless repeats are natural: then new rows will repeat old ones too."""
+        return self.random_folds if self.repeats.are_natural else self.unseen_folds
+
+    def judged(self, trial: Trial) -> HeldOutScores:
+        return trial.random if self.repeats.are_natural else trial.unseen
+
+    @cached_property
+    def best(self) -> Trial:
+        return max(self.trees, key=lambda trial: (self.judged(trial).accuracy, -trial.nodes))
+
+    @property
+    def good_enough(self) -> float:
+        """One standard error below the best single tree's accuracy."""
+        scores = self.judged(self.best)
+        return scores.accuracy - scores.standard_error
+
+    @cached_property
+    def recommended(self) -> Trial:
+        close = [trial for trial in self.trees if self.judged(trial).accuracy >= self.good_enough]
+        return min(close, key=lambda trial: (trial.nodes, -self.judged(trial).accuracy))
+
+    @cached_property
+    def model(self) -> Model:
+        """The recommended tree, grown on every row."""
+        return train(self.data.table, self.data.target, self.recommended.settings)
+
+    def to_list(self) -> list[dict[str, Any]]:
+        return [trial.to_dict() | {"recommended": trial is self.recommended} for trial in self.trials]
+
+
+def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
+    """Those worth running unasked. With more than two classes, boosting grows a tree for each in every round."""
+    n_classes = len(data.reading.classes)
+    trees_a_round = {"forest": 1, "boosted": n_classes if n_classes > 2 else 1}
+    return tuple(
+        settings
+        for settings in ENSEMBLES
+        if data.table.values.size * trees_a_round[settings.algorithm] <= MOST_ENSEMBLE_CELLS
+    )
+
+
+def run_study(data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLES)) -> Study:
+    """A table with fewer rows than folds holds out one row at a time."""
+    require_choice(data)
+    table, target, repeats = data.table, data.target, find_repeats(data.table)
+    random_folds = unseen_folds = assign_folds(target, min(FOLDS, len(table)), SEED)
+    if repeats.n_rows:
+        unseen_folds = assign_folds(target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
+    positive = list(data.reading.classes).index("phishing") if is_uci(table.columns) else None
+
+    def try_out(settings: Settings) -> Trial:
+        random = unseen = score_folds(table, target, settings, random_folds, positive)
+        progress.advance(_work(settings) / 2)
+        if repeats.n_rows:
+            unseen = score_folds(table, target, settings, unseen_folds, positive)
+        model = train(table, target, settings)
+        progress.advance(_work(settings) / 2)
+        return Trial(settings, random, unseen, model.n_nodes, model.n_leaves)
+
+    with Progress("Cross-validating", sum(map(_work, candidates))) as progress:
+        return Study(data, repeats, random_folds, unseen_folds, positive, [try_out(each) for each in candidates])
+
+
+def _work(settings: Settings) -> int:
+    return ENSEMBLE_WORK if settings in ENSEMBLES else 1
+
+
+def require_choice(data: Dataset) -> None:
+    """Refuse a table on which classifiers cannot differ."""
+    file, name = data.reading.file, quoted(data.target.name)
+    if data.target.classes is None:
+        raise InputError(
+            f"{file}: the target {name} is continuous, but the study compares classifiers; choose another with "
+            "--target, say --task classification if its numbers are classes, or use `phishtree train`"
+        )
+    if len(data.target.classes) < 2:
+        raise InputError(f"{file}: the target {name} has only one class, so there is nothing to compare; see --target")
+    if np.array_equal(data.table.values[1:], data.table.values[:-1], equal_nan=True):
+        raise InputError(f"{file}: every row has the same features, so there is nothing to compare")

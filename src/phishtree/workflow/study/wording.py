@@ -1,0 +1,92 @@
+"""The study's table and sentences, which the terminal and the report share."""
+
+from phishtree.render.wording import counted
+from phishtree.workflow.study.comparison import ENSEMBLES, Study
+from phishtree.workflow.study.trials import Trial
+
+ALGORITHM_NAMES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "forest": "Forest", "boosted": "Boosting"}
+PRUNING_NAMES = {
+    "none": "no pruning",
+    "pre": "pre-pruning",
+    "post": "post-pruning",
+    "both": "pre- and post-pruning",
+    "error": "error-based pruning",
+    "cost": "cost-complexity pruning",
+}
+
+
+def title(trial: Trial) -> str:
+    name = ALGORITHM_NAMES[trial.settings.algorithm]
+    return name if trial.is_ensemble else f"{name} with {PRUNING_NAMES[str(trial.settings.pruning)]}"
+
+
+def header(study: Study) -> list[str]:
+    unseen = ["unseen"] * (study.repeats.n_rows > 0)
+    return ["algorithm", "pruning", "accuracy", *unseen, "precision", "recall", "F1", "nodes"]
+
+
+def cells(study: Study, trial: Trial) -> list[str]:
+    unseen = [trial.unseen.accuracy] * (study.repeats.n_rows > 0)
+    return [
+        ALGORITHM_NAMES[trial.settings.algorithm],
+        "" if trial.is_ensemble else str(trial.settings.pruning),
+        *(f"{share:.2%}" for share in (trial.random.accuracy, *unseen, *trial.random.of_classes)),
+        f"{trial.nodes:,}",
+    ]
+
+
+def method(study: Study) -> str:
+    classes = "are means over the classes" if study.positive is None else "are for the class phishing"
+    return (
+        f"Scores are by {study.random_folds.max() + 1}-fold cross-validation; pruning never sees the test fold. "
+        f"Precision, recall and F1 {classes}, on random folds. Nodes are counted in the model grown on all rows."
+    )
+
+
+def why_two_accuracies(study: Study) -> str:
+    repeats, n_rows = study.repeats, len(study.data.table)
+    if not repeats.n_rows:
+        return "No two rows have the same features, so every test row is unseen and one accuracy is enough."
+    verdict = (
+        "These columns leave rows so little room to differ that new rows will repeat old ones too, "
+        "so random folds decide."
+        if repeats.are_natural
+        else "That is the score to expect on new cases, so it decides."
+    )
+    return (
+        f"{repeats.n_rows:,} of the {n_rows:,} rows repeat{'s' * (repeats.n_rows == 1)} another row's features. "
+        'With random folds ("accuracy") a model can be tested on a copy of a row that it learned. '
+        f'"Unseen" keeps equal feature vectors in one fold, where memory is no help. {verdict}'
+    )
+
+
+def judged_on(study: Study) -> str:
+    return "unseen vectors" if study.repeats.n_rows and not study.repeats.are_natural else "random folds"
+
+
+def recommendation(study: Study) -> str:
+    chosen, best = study.recommended, study.judged(study.best)
+    figures = f"It has {counted(chosen.nodes, 'node')} and scores {study.judged(chosen).accuracy:.2%}"
+    error = f"one standard error ({100 * best.standard_error:.2f} points)"
+    reason = (
+        f"the best of any single tree, and no smaller tree comes within {error}"
+        if chosen is study.best
+        else f"and is the smallest tree within {error} of the best: {title(study.best)}, at {best.accuracy:.2%}"
+    )
+    return f"{figures} on {judged_on(study)}, {reason}."
+
+
+def ceiling(study: Study) -> str:
+    tried = [trial.settings for trial in study.ensembles]
+    skipped = [ALGORITHM_NAMES[settings.algorithm] for settings in ENSEMBLES if settings not in tried]
+    note = f"Left out to save time: {' and '.join(skipped).lower()} (--ensembles overrides)." if skipped else ""
+    if not tried:
+        return note
+    top = max(study.ensembles, key=lambda trial: study.judged(trial).accuracy)
+    lead = 100 * (study.judged(top).accuracy - study.judged(study.recommended).accuracy)
+    outcome = (
+        f"{title(top).lower()} gains {lead:.2f} points on the recommended tree"
+        if lead > 0
+        else "here they gain nothing on the recommended tree"
+    )
+    return f"Ensembles use many trees, and mark the ceiling for a single one: {outcome}. {note}".strip()
