@@ -80,7 +80,7 @@ def to_python(model: Model) -> str:
         parts += _mixing(view)
     parts += [
         "",
-        f"_GAPS = {sorted({mark.lower() for mark in (*GAP_MARKS, *NUMBER_GAP_MARKS)})!r}",
+        f"_GAPS = {sorted({mark.lower() for mark in (*MISSING_MARKS, *NUMBER_MISSING_MARKS)})!r}",
         f"_COLUMNS = {[column.name for column in model.columns]!r}",
         "_READERS = {",
         *(f"    {column.name!r}: {_reader(column)}," for column in tested),

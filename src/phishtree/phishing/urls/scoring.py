@@ -28,7 +28,7 @@ class Walks(NamedTuple):
 
 
 def lay_walks(model: Model) -> Walks:
-    routes, value = model.routes, model.routes.value.ravel()
+    routes, value = model.packed, model.routes.value.ravel()
     start, nodes = float(model.baseline[0] + value[routes.roots].sum()), np.arange(len(value))
     for depth in range(MAX_DEPTH + 1):
         nodes = routes.parent[nodes[routes.parent[nodes] != nodes]]
