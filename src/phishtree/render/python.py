@@ -6,6 +6,7 @@ from typing import Any
 
 from phishtree.render import wording
 from phishtree.render.cascade import Check, Line, cascade, check_for
+from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.conditions import moment
