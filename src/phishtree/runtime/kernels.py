@@ -1,27 +1,54 @@
 """Kernels: plain Python functions that Numba compiles on first use and caches on disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cached_property, update_wrapper
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+# About how long it takes to load machine code. A kernel is interpreted until it has spent this long that way.
+LOAD_SECONDS = 0.3
+
+_must_interpret: ContextVar[bool | None] = ContextVar("must_interpret", default=None)
+
 
 class Kernel:
     """A function compiled to release the GIL. Kernels may call each other but never allocate.
 
-    Numba is imported on the first compiled call. `plain` runs the same source in the interpreter,
-    which is quicker for a few rows than loading Numba.
+    Calling it runs machine code, which is loaded or compiled on the first call. `for_job` may choose to run the
+    same source in the interpreter instead, which for a few rows is quicker than loading anything.
     """
 
     def __init__(self, function: Callable[..., Any], cached: bool = False, **options: bool) -> None:
         self.function, self.cached = function, cached
         self.options = options
+        self._loaded = False
+        self._interpreted_seconds = 0.0
         update_wrapper(self, function)
 
     def __call__(self, *args: Any) -> Any:
-        return self.compiled(*args)
+        result = self.compiled(*args)
+        self._loaded = True
+        return result
+
+    def for_job(self, seconds: float) -> Callable[..., Any]:
+        """The form of this kernel to call for a job that would take the interpreter about `seconds`.
+
+        This is the one rule for compiling or interpreting: use machine code once it is loaded, and load it once
+        interpreting would have cost more in total than loading does.
+        """
+        interpret = _must_interpret.get()
+        if interpret is None:
+            self._interpreted_seconds += seconds
+            interpret = not self._loaded and self._interpreted_seconds <= LOAD_SECONDS
+        return self._interpret if interpret else self
+
+    def _interpret(self, *args: Any) -> Any:
+        with np.errstate(all="ignore"):  # Machine code wraps integers around and divides by zero in silence.
+            return self.plain(*args)
 
     @cached_property
     def compiled(self) -> Any:
@@ -58,6 +85,25 @@ def helper(function: Callable[..., Any]) -> Kernel:
 def inlined(function: Callable[..., Any]) -> Kernel:
     """A helper that is always merged into its callers."""
     return Kernel(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def always_interpret() -> AbstractContextManager[None]:
+    """In this block and thread, `for_job` chooses the interpreter. A server answers so while it warms up."""
+    return _choosing(interpret=True)
+
+
+def always_compile() -> AbstractContextManager[None]:
+    """In this block and thread, `for_job` chooses machine code, however small the job."""
+    return _choosing(interpret=False)
+
+
+@contextmanager
+def _choosing(interpret: bool) -> Iterator[None]:
+    token = _must_interpret.set(interpret)
+    try:
+        yield
+    finally:
+        _must_interpret.reset(token)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
