@@ -14,6 +14,7 @@ import numpy as np
 
 from phishtree import C45Classifier, CARTClassifier, ID3Classifier, read_table
 from phishtree.phishing.uci import describe
+from phishtree.phishing.uci.subject import UCI_SUBJECT
 from phishtree.workflow.preparing import prepare
 from phishtree.workflow.study import wording
 from phishtree.workflow.study.comparison import run_study
@@ -41,7 +42,7 @@ def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def study_table(folder: Path) -> str:
-    study = run_study(describe(prepare(folder / "phishing-websites.arff")))
+    study = run_study(describe(prepare(folder / "phishing-websites.arff")), subject=UCI_SUBJECT)
     table = markdown(wording.header(study), (wording.cells(study, trial) for trial in study.trials))
     return f"{table}\n\n**Recommended: {wording.title(study.recommended)}.**\n{wording.recommendation(study)}"
 

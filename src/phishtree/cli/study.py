@@ -43,6 +43,7 @@ def study(
     """
     from phishtree.phishing.uci import describe
     from phishtree.phishing.uci.download import cached_table
+    from phishtree.phishing.uci.subject import subject_of
     from phishtree.table.files.options import ReadOptions
     from phishtree.workflow.preparing import prepare
     from phishtree.workflow.roles import Roles
@@ -55,7 +56,7 @@ def study(
         require_choice(data)
         _make_folder(out, file)  # A bad place shows before the long part.
     extras = quick_ensembles(data) if ensembles is None else ENSEMBLES if ensembles else ()
-    result = run_study(data, TREES + extras)
+    result = run_study(data, TREES + extras, subject_of(data.table))
     saved = _save(result, out) if out else ["--out DIR saves that model, its drawings and an HTML report."]
     if as_json:
         remark(*reading_lines(data.reading), wording.ceiling(result), *(saved if out else []))

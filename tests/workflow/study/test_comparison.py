@@ -11,6 +11,7 @@ from phishtree import ID3Classifier, read_table
 from phishtree.learn.folds import cross_predict
 from phishtree.learn.settings import Settings
 from phishtree.phishing.uci import describe, open_model
+from phishtree.phishing.uci.subject import UCI_SUBJECT
 from phishtree.table.frames import to_table
 from phishtree.workflow.preparing import prepare
 from phishtree.workflow.study import comparison, wording
@@ -78,7 +79,8 @@ def test_the_smallest_single_tree_within_one_standard_error_is_recommended():
 
     def trial(algorithm, accuracy, nodes):
         scores = study.trials[0].unseen._replace(accuracy=accuracy, standard_error=0.02)
-        return replace(study.trials[0], settings=Settings(algorithm), unseen=scores, nodes=nodes)
+        changes = {"settings": Settings(algorithm), "nodes": nodes, "is_ensemble": algorithm == "forest"}
+        return replace(study.trials[0], unseen=scores, **changes)
 
     trials = [trial("id3", 0.9, 99), trial("c45", 0.885, 30), trial("cart", 0.875, 5), trial("forest", 0.99, 3)]
     assert [row["recommended"] for row in replace(study, trials=trials).to_list()] == [False, True, False, False]
@@ -86,7 +88,7 @@ def test_the_smallest_single_tree_within_one_standard_error_is_recommended():
 
 @pytest.fixture(scope="module")
 def uci():
-    return run_study(describe(prepare(UCI / "phishing-websites.arff")))
+    return run_study(describe(prepare(UCI / "phishing-websites.arff")), subject=UCI_SUBJECT)
 
 
 @needs_shared

@@ -10,13 +10,13 @@ import numpy as np
 from phishtree.learn.folds import assign_folds
 from phishtree.learn.settings import PRUNINGS, Settings
 from phishtree.learn.training import train
-from phishtree.phishing.uci import is_uci
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
 from phishtree.workflow.preparing import Dataset
 from phishtree.workflow.study.repeats import Repeats, find_repeats
+from phishtree.workflow.study.subject import Subject
 from phishtree.workflow.study.trials import HeldOutScores, Trial, score_folds
 
 FOLDS, SEED = 10, 0
@@ -25,7 +25,9 @@ TREES = (
     *(Settings("c45", pruning) for pruning in PRUNINGS),
     *(Settings("cart", pruning) for pruning in PRUNINGS),
 )
-ENSEMBLES = (Settings("forest"), Settings("boosted"))
+FOREST = Settings("forest")
+BOOSTING = Settings("boosted")
+ENSEMBLES = (FOREST, BOOSTING)
 # An ensemble counts as this many trees in the progress shown.
 ENSEMBLE_WORK = 20
 # Beyond this many cells a round, an ensemble would turn a study of seconds into one of many minutes.
@@ -40,6 +42,7 @@ class Study:
     """
 
     data: Dataset
+    subject: Subject
     repeats: Repeats
     random_folds: np.ndarray
     unseen_folds: np.ndarray
@@ -89,22 +92,23 @@ class Study:
 def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
     """Those worth running unasked. With more than two classes, boosting grows a tree for each in every round."""
     n_classes = len(data.reading.classes)
-    trees_a_round = {"forest": 1, "boosted": n_classes if n_classes > 2 else 1}
+    trees_a_round = {FOREST: 1, BOOSTING: n_classes if n_classes > 2 else 1}
     return tuple(
-        settings
-        for settings in ENSEMBLES
-        if data.table.values.size * trees_a_round[settings.algorithm] <= MOST_ENSEMBLE_CELLS
+        settings for settings in ENSEMBLES if data.table.values.size * trees_a_round[settings] <= MOST_ENSEMBLE_CELLS
     )
 
 
-def run_study(data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLES)) -> Study:
+def run_study(
+    data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLES), subject: Subject | None = None
+) -> Study:
     """A table with fewer rows than folds holds out one row at a time."""
     require_choice(data)
     table, target, repeats = data.table, data.target, find_repeats(data.table)
     random_folds = unseen_folds = assign_folds(target, min(FOLDS, len(table)), SEED)
     if repeats.n_rows:
         unseen_folds = assign_folds(target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
-    positive = list(data.reading.classes).index("phishing") if is_uci(table.columns) else None
+    subject, labels = subject or Subject(), list(data.reading.classes)
+    positive = labels.index(subject.positive_class) if subject.positive_class in labels else None
 
     def try_out(settings: Settings) -> Trial:
         random = unseen = score_folds(table, target, settings, random_folds, positive)
@@ -113,10 +117,12 @@ def run_study(data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLE
             unseen = score_folds(table, target, settings, unseen_folds, positive)
         model = train(table, target, settings)
         progress.advance(_work(settings) / 2)
-        return Trial(settings, random, unseen, model.n_nodes, model.n_leaves)
+        return Trial(settings, random, unseen, model.n_nodes, model.n_leaves, model.is_ensemble)
 
     with Progress("Cross-validating", sum(map(_work, candidates))) as progress:
-        return Study(data, repeats, random_folds, unseen_folds, positive, [try_out(each) for each in candidates])
+        return Study(
+            data, subject, repeats, random_folds, unseen_folds, positive, [try_out(each) for each in candidates]
+        )
 
 
 def _work(settings: Settings) -> int:

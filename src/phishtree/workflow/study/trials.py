@@ -33,10 +33,7 @@ class Trial:
     unseen: HeldOutScores
     nodes: int
     leaves: int
-
-    @property
-    def is_ensemble(self) -> bool:
-        return self.settings.algorithm in ("forest", "boosted")
+    is_ensemble: bool
 
     def to_dict(self) -> dict[str, Any]:
         return {

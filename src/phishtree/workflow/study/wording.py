@@ -36,7 +36,9 @@ def cells(study: Study, trial: Trial) -> list[str]:
 
 
 def method(study: Study) -> str:
-    classes = "are means over the classes" if study.positive is None else "are for the class phishing"
+    classes = (
+        "are means over the classes" if study.positive is None else f"are for the class {study.subject.positive_class}"
+    )
     return (
         f"Scores are by {study.random_folds.max() + 1}-fold cross-validation; pruning never sees the test fold. "
         f"Precision, recall and F1 {classes}, on random folds. Nodes are counted in the model grown on all rows."

@@ -6,7 +6,6 @@ import jinja2
 
 from phishtree import __version__
 from phishtree.learn.folds import cross_predict
-from phishtree.phishing.uci import is_uci
 from phishtree.render import explorer
 from phishtree.runtime.output import printable
 from phishtree.workflow.study import wording
@@ -36,7 +35,6 @@ def report_html(study: Study) -> str:
         study=study,
         reading=data.reading,
         name=Path(data.reading.file).name,
-        is_uci=is_uci(model.columns),
         sizes=charts.size_chart(study),
         roc=charts.roc_chart(study, shares),
         confusion=charts.confusion(study, shares),
