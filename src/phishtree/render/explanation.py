@@ -96,8 +96,8 @@ def explain(model: Model, row: Table) -> Explanation:
 def _sum(model: Model, row: Table, winner: int) -> dict[str, Any]:
     """Contributions towards the predicted class, the largest first."""
     starts, changes = model.contributions(row)
-    output, sign, name = winner, 1, "probability" if model.algorithm == "forest" else "score"
-    if len(model.baseline) == 1:  # The one output is the log-odds of the second class.
+    output, sign, name = winner, 1, "probability" if model.nodes_hold_probabilities else "score"
+    if model.link_function == "logistic":  # The one output is the log-odds of the second class.
         output, sign, name = 0, 1 if winner == len(model.labels) - 1 else -1, "log-odds"
     named = zip((column.name for column in model.columns), changes[0, :, output].tolist(), strict=True)
     return {

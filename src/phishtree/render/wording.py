@@ -33,7 +33,7 @@ def figure(number: float) -> str:
 def answer_text(view: TreeView, node: Node) -> str:
     if view.labels:
         return str(view.answer(node))
-    return f"{node.value[0]:+.4g}" if view.model.algorithm == "boosted" else figure(node.value[0])
+    return f"{node.value[0]:+.4g}" if view.model.aggregation == "sum" else figure(node.value[0])
 
 
 def support_text(view: TreeView, node: Node) -> str:
@@ -55,7 +55,7 @@ def title(view: TreeView) -> str:
         name = {"id3": "ID3", "c45": "C4.5", "cart": "CART"}[model.algorithm]
         return f"{name} tree for {model.target}" if model.target else f"{name} tree"
     place = f"Tree {view.index} of {len(model.trees):,}"
-    if model.algorithm == "forest":
+    if model.aggregation == "mean":
         return f"{place} in a forest"
     label = model.labels[view.index % len(model.baseline) if len(model.baseline) > 1 else -1]
     return f"{place}, boosting the log-odds of {label}"

@@ -1,6 +1,5 @@
 """A fitted model of any kind, and what it answers for a table."""
 
-import sys
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
@@ -12,19 +11,22 @@ from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
 from phishtree.tree import prediction, routing
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, Tree
+from phishtree.tree.link_functions import LinkFunction, inverse_link
 
 Algorithm = Literal["id3", "c45", "cart", "forest", "boosted"]
+Aggregation = Literal["single", "mean", "sum"]
 
-# Up to this many walks down a tree, the interpreter finishes before Numba would have loaded.
-FEW_WALKS = 5_000
+# Roughly what the interpreter needs to take one row down one tree.
+SECONDS_PER_WALK = 6e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """One tree, a forest (the mean of its trees) or boosted trees (`baseline` plus their sum).
+    """One tree or an ensemble. `classes` is None for regression.
 
-    Boosted scores are log-odds: one output for two classes, else one a class, with tree `t` adding to
-    output `t % outputs`. `classes` is None for regression. `parameters` records the settings of the fit.
+    `aggregation` says how the trees make the raw scores: a `single` tree's values, their `mean` (a forest), or
+    `baseline` plus their `sum` (boosting), where tree `t` adds to output `t % len(baseline)`.
+    `link_function` says how raw scores become predictions. `algorithm` and `parameters` only record the fit.
     """
 
     algorithm: Algorithm
@@ -36,23 +38,39 @@ class Model:
     named: bool = True
     baseline: tuple[float, ...] = ()
     parameters: dict[str, Any] = field(default_factory=dict)
+    aggregation: Aggregation = "single"
+    link_function: LinkFunction = "identity"
+
+    def __post_init__(self) -> None:
+        # For learners that do not yet state these two.
+        if self.aggregation == "single" and self.algorithm in ("forest", "boosted"):
+            object.__setattr__(self, "aggregation", "sum" if self.baseline else "mean")
+            if self.baseline:
+                object.__setattr__(self, "link_function", "logistic" if len(self.baseline) == 1 else "softmax")
 
     @property
     def is_ensemble(self) -> bool:
-        return self.algorithm in ("forest", "boosted")
+        return self.aggregation != "single"
+
+    @property
+    def nodes_hold_probabilities(self) -> bool:
+        """Otherwise each node holds one number: a mean, or a boosted leaf value."""
+        return self.classes is not None and self.link_function == "identity"
 
     def scores(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by outputs: class probabilities, a predicted number, or boosted log-odds."""
         out = self._route(prediction.add_values, table, np.zeros((len(table), self._n_outputs)), n_jobs)
-        if self.algorithm == "boosted":
+        if self.aggregation == "sum":
             out += self.baseline
-        elif self.algorithm == "forest":
+        elif self.aggregation == "mean":
             out /= len(self.trees)
         return out
 
     def predict_proba(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
-        scores = self.scores(table, n_jobs)
-        return probabilities(scores)[:, : len(self.labels)] if self.algorithm == "boosted" else scores
+        """Rows by classes; for regression, one column of predicted numbers."""
+        predictions = inverse_link(self.link_function, self.scores(table, n_jobs))
+        # The logistic function gives two columns even if training saw one class.
+        return predictions if self.classes is None else predictions[:, : len(self.classes)]
 
     def predict(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         if self.is_ensemble:
@@ -73,7 +91,7 @@ class Model:
         out = np.zeros((len(table), len(self.columns), self._n_outputs))
         self._route(prediction.add_contributions, table, out, n_jobs)
         starts = self.packed.value[self.packed.roots].reshape(-1, self._n_outputs)
-        if self.algorithm == "boosted":
+        if self.aggregation == "sum":
             return starts.sum(axis=0) + self.baseline, out
         return starts.mean(axis=0), out / len(self.trees)
 
@@ -124,9 +142,8 @@ class Model:
         return int((declared - np.diff(tree.level_start)[nodes] - 1).sum())
 
     def _route(self, kernel: Kernel, table: Table, out: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        packed, n_rows = self.packed, len(table)
-        few = n_rows * len(self.trees) <= FEW_WALKS and "numba" not in sys.modules
-        run = kernel.plain if few else kernel.compiled
+        packed = self.packed
+        run = kernel.for_job(len(table) * len(self.trees) * SECONDS_PER_WALK)
         chunks = routing.chunks(table, len(self.trees))
         threads = thread_count(n_jobs) if len(chunks) > 1 else 1
         parallel_map(lambda chunk: run(packed, routing.row_block(table, chunk), out[chunk]), chunks, threads)
@@ -135,8 +152,4 @@ class Model:
 
 def probabilities(log_odds: np.ndarray) -> np.ndarray:
     """Boosted scores as class probabilities; a single output is the second class against the first."""
-    if log_odds.shape[1] == 1:
-        second = 0.5 + 0.5 * np.tanh(0.5 * log_odds)
-        return np.hstack([1 - second, second])
-    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return inverse_link("logistic" if log_odds.shape[1] == 1 else "softmax", log_odds)

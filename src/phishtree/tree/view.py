@@ -68,7 +68,7 @@ class TreeView:
         if not 0 <= tree < len(model.trees):
             raise InputError(f"there is no tree {tree}: the model's trees are 0 to {len(model.trees) - 1}")
         self.model, self.index, self.arrays = model, tree, model.trees[tree]
-        self.labels = [] if model.algorithm == "boosted" else model.labels
+        self.labels = model.labels if model.nodes_hold_probabilities else []
         self.root = self._node(0, None, None, {})
 
     def __len__(self) -> int:
