@@ -17,7 +17,7 @@ from phishtree.phishing.urls.detector import Detector
 from phishtree.phishing.urls.sources import Links
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.workers import spread
-from phishtree.table.files.writing import Destination, Encoded
+from phishtree.table.files.writing import Destination, EncodedRows
 from phishtree.workflow.joining import ColumnMapping, surveyed
 
 # Rows, the name of their column of links, and their columns' places in the output.
@@ -63,7 +63,7 @@ def check_files(
     return verdicts
 
 
-def _as_table(detector: Detector, destination: Destination, task: Task) -> tuple[Encoded, Counter[str]]:
+def _as_table(detector: Detector, destination: Destination, task: Task) -> tuple[EncodedRows, Counter[str]]:
     frame, column, placing = task
     column = placing.names[placing.places[frame.columns.index(column)]]
     (checked,) = checked_frames(Links(iter([placing.widened(frame)]), column), detector)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from phishtree.runtime.output import printable
 
 if TYPE_CHECKING:
-    from phishtree.workflow.preparing import Reading
+    from phishtree.workflow.preparing import ReadReport
     from phishtree.workflow.scoring import Scores
 
 MOST_ROWS = 100
@@ -50,7 +50,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_words: i
         say(f"  … and {len(rows) - MOST_ROWS:,} more; --json lists them all")
 
 
-def reading_lines(reading: "Reading") -> list[str]:
+def reading_lines(reading: "ReadReport") -> list[str]:
     """The rows, the target, and whatever was left out or put right."""
     if reading.task == "regression":
         target = "is continuous, so this is regression (--task classification overrides)"

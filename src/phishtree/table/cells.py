@@ -15,14 +15,14 @@ from phishtree.runtime.errors import InputError
 from phishtree.table.typed import Category
 
 MISSING = -1
-_GAP_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _SAMPLE = 4000
 # Python codes this many words before Polars has woken its threads.
 _FEW = 2000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
-class Cells(NamedTuple):
+class ColumnData(NamedTuple):
     """Numbers or seconds with NaN for a gap, or else indices into `categories` with GAP for a gap."""
 
     kind: Literal["numeric", "categorical", "date"]
@@ -41,7 +41,7 @@ def is_a(value: Any, library: str, *names: str) -> bool:
     return module is not None and any(isinstance(value, getattr(module, name, ())) for name in names)
 
 
-def read_cells(column: Any, categorical: bool = False) -> Cells:
+def read_cells(column: Any, categorical: bool = False) -> ColumnData:
     """Text, booleans and categories are always coded; `categorical` codes numbers and dates too."""
     if isinstance(column, np.ndarray):
         cells = _from_array(column, categorical)
@@ -84,26 +84,26 @@ def seconds(moment: dt.date | np.datetime64) -> float:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)) - _EPOCH) / dt.timedelta(seconds=1)
 
 
-def _from_array(array: np.ndarray, categorical: bool = False) -> Cells:
+def _from_array(array: np.ndarray, categorical: bool = False) -> ColumnData:
     kind = array.dtype.kind
     if is_a(array, "numpy.ma", "MaskedArray"):
         return _from_objects(array.tolist(), categorical)
     if kind in "iuf":
-        return Cells("numeric", array)
+        return ColumnData("numeric", array)
     if kind == "b":
         distinct, codes = code_numbers(array)
-        return Cells("categorical", codes, tuple(distinct.tolist()))
+        return ColumnData("categorical", codes, tuple(distinct.tolist()))
     if kind == "U":
         return _from_text(array)
     if kind in "Mm":
         # Whole microseconds first, so that one moment gives one number whatever unit it came in.
         ticks = array.astype(f"{kind}8[us]")
         values = np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / 1e6)
-        return Cells("date" if kind == "M" else "numeric", values)
+        return ColumnData("date" if kind == "M" else "numeric", values)
     return _from_objects(array.tolist(), categorical)
 
 
-def _from_text(texts: np.ndarray) -> Cells:
+def _from_text(texts: np.ndarray) -> ColumnData:
     """A sample usually holds every word, and looking words up is quicker than sorting them all."""
     texts = np.ascontiguousarray(texts)
     distinct = np.unique(texts[:: len(texts) // 1000 + 1])
@@ -111,35 +111,35 @@ def _from_text(texts: np.ndarray) -> Cells:
     if (missed := distinct.take(codes, mode="clip") != texts).any():
         distinct = np.union1d(distinct, texts[missed])
         codes = distinct.searchsorted(texts)
-    return Cells("categorical", codes.astype(np.int32), tuple(distinct.tolist()))
+    return ColumnData("categorical", codes.astype(np.int32), tuple(distinct.tolist()))
 
 
-def _from_objects(objects: Sequence[Any], categorical: bool = False) -> Cells:
-    types = {kind for kind in set(map(type, objects)) if kind.__name__ not in _GAP_TYPES}
+def _from_objects(objects: Sequence[Any], categorical: bool = False) -> ColumnData:
+    types = {kind for kind in set(map(type, objects)) if kind.__name__ not in _MISSING_TYPES}
     if any(issubclass(kind, Complex) and not issubclass(kind, Real) for kind in types):
         raise InputError("Complex data not supported")
     numbers = all(issubclass(kind, Real | Decimal) and kind is not bool for kind in types)
     if numbers and not categorical and np.timedelta64 not in types:
         try:
-            return Cells("numeric", np.array(objects, np.float64))
+            return ColumnData("numeric", np.array(objects, np.float64))
         except TypeError:  # pandas' own gap markers are no numbers to NumPy.
-            return Cells("numeric", np.array([np.nan if _is_gap(x) else x for x in objects], np.float64))
+            return ColumnData("numeric", np.array([np.nan if _is_missing(x) else x for x in objects], np.float64))
         except OverflowError:
             raise InputError("a number is too large for a 64-bit float") from None
     if any(kind.__hash__ is None or kind is tuple for kind in types):
-        objects = [x if _is_gap(x) else str(x) for x in objects]
+        objects = [x if _is_missing(x) else str(x) for x in objects]
     index: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(index.__getitem__, objects), np.int32, len(objects))
     return _from_distinct(list(index), codes)
 
 
-def _from_distinct(distinct: list[Any], codes: np.ndarray, declared: bool = False) -> Cells:
+def _from_distinct(distinct: list[Any], codes: np.ndarray, declared: bool = False) -> ColumnData:
     """Settle a coded column's type from its distinct values."""
-    known = {code: value for code, value in enumerate(distinct) if not _is_gap(value)}
+    known = {code: value for code, value in enumerate(distinct) if not _is_missing(value)}
     for kind, types, measure in _MEASURES:
         if known and not declared and all(isinstance(value, types) for value in known.values()):
             numbers = [measure(known[code]) if code in known else np.nan for code in range(len(distinct))]
-            return Cells(kind, np.array([*numbers, np.nan]).take(codes))
+            return ColumnData(kind, np.array([*numbers, np.nan]).take(codes))
     plain = {code: _plain(value) for code, value in known.items()}
     if any(isinstance(value, str) for value in plain.values()):
         plain = {code: str(value) for code, value in plain.items()}
@@ -148,7 +148,7 @@ def _from_distinct(distinct: list[Any], codes: np.ndarray, declared: bool = Fals
     new_codes = [position[plain[code]] if code in plain else MISSING for code in range(len(distinct))]
     if new_codes != list(range(len(distinct))):
         codes = recode(codes, new_codes)
-    return Cells("categorical", codes, categories)
+    return ColumnData("categorical", codes, categories)
 
 
 def _duration(span: dt.timedelta | np.timedelta64) -> float:
@@ -166,10 +166,10 @@ _MEASURES: list[tuple[Literal["numeric", "date"], Any, Any]] = [
 ]
 
 
-def _is_gap(value: Any) -> bool:
+def _is_missing(value: Any) -> bool:
     if isinstance(value, float | np.generic | Decimal):
         return bool(value != value)
-    return type(value).__name__ in _GAP_TYPES
+    return type(value).__name__ in _MISSING_TYPES
 
 
 def _plain(value: Any) -> Category:
@@ -181,7 +181,7 @@ def _plain(value: Any) -> Category:
     return value if type(value) in (str, int, float, bool) else str(value)
 
 
-def _as_categories(cells: Cells) -> Cells:
+def _as_categories(cells: ColumnData) -> ColumnData:
     known = cells.values == cells.values
     if known.all():
         distinct, codes = code_numbers(np.ascontiguousarray(cells.values))
@@ -191,11 +191,11 @@ def _as_categories(cells: Cells) -> Cells:
             distinct, codes[known] = code_numbers(cells.values[known])
     if cells.kind == "date":
         moments = np.round(distinct * 1e6).astype("M8[us]")
-        return Cells("categorical", codes, tuple(np.datetime_as_string(moments, unit="auto").tolist()))
-    return Cells("categorical", codes, tuple(distinct.tolist()))
+        return ColumnData("categorical", codes, tuple(np.datetime_as_string(moments, unit="auto").tolist()))
+    return ColumnData("categorical", codes, tuple(distinct.tolist()))
 
 
-def _from_pandas(series: Any, categorical: bool) -> Cells:
+def _from_pandas(series: Any, categorical: bool) -> ColumnData:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return _from_array(series.to_numpy(), categorical)
@@ -206,12 +206,12 @@ def _from_pandas(series: Any, categorical: bool) -> Cells:
     if is_a(dtype, "pandas", "ArrowDtype"):
         return _from_polars(series.array.__arrow_array__(), categorical)
     if dtype.kind in "iuf" and not categorical:
-        return Cells("numeric", series.to_numpy(np.float64, na_value=np.nan))
+        return ColumnData("numeric", series.to_numpy(np.float64, na_value=np.nan))
     codes, distinct = series.factorize()
     return _from_distinct(distinct.tolist(), codes.astype(np.int32))
 
 
-def _from_polars(series: Any, categorical: bool) -> Cells:
+def _from_polars(series: Any, categorical: bool) -> ColumnData:
     import polars as pl
 
     if len(series) < _FEW and isinstance(series, pl.Series) and series.dtype == pl.String:
@@ -221,12 +221,12 @@ def _from_polars(series: Any, categorical: bool) -> Cells:
     if dtype in (pl.String, pl.Categorical):
         series = _as_enum(series)
     if isinstance(coded := series.dtype, pl.Enum):
-        return Cells("categorical", _enum_codes(series), tuple(coded.categories.to_list()))
+        return ColumnData("categorical", _enum_codes(series), tuple(coded.categories.to_list()))
     if dtype == pl.Boolean and series.has_nulls():
         return _from_distinct([False, True], series.cast(pl.Int8).fill_null(MISSING).to_numpy())
     if dtype.is_integer() and categorical and series.has_nulls():  # NumPy would make floats of them.
         codes = (series.rank("dense").cast(pl.Int32) - 1).fill_null(MISSING)
-        return Cells("categorical", codes.to_numpy(), tuple(series.drop_nulls().unique().sort().to_list()))
+        return ColumnData("categorical", codes.to_numpy(), tuple(series.drop_nulls().unique().sort().to_list()))
     if dtype in (pl.Decimal, pl.Int128, pl.Null):
         series = series.cast(pl.Float64)
     return _from_objects(series.to_list()) if dtype.is_nested() else _from_array(series.to_numpy())

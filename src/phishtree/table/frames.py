@@ -9,7 +9,7 @@ import numpy as np
 
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import parallel_map, thread_count
-from phishtree.table.cells import MISSING, Cells, is_a, read_cells
+from phishtree.table.cells import MISSING, ColumnData, is_a, read_cells
 from phishtree.table.containers import Container, open_container
 from phishtree.table.matching import find_names, listed, match_cells, name_key
 from phishtree.table.targets import match_target as match_target
@@ -49,7 +49,7 @@ def match_table(X: Any, columns: tuple[Column, ...], named: bool, owner: str = "
         in_order = isinstance(positions, range) or positions == list(range(data.shape[1]))
         return Table(columns, data.numbers if in_order else data.numbers[:, positions], named)
 
-    def matched(at: int) -> Cells:
+    def matched(at: int) -> ColumnData:
         column = columns[at]
         return match_cells(_read(data, positions[at], column.name, column.kind == "categorical"), column)
 
@@ -124,7 +124,7 @@ def _are_places(names: list[str], wanted: list[str]) -> bool:
     return names == generated and set(generated).isdisjoint(map(name_key, wanted))
 
 
-def _read(data: Container, position: int, name: str, categorical: bool) -> Cells:
+def _read(data: Container, position: int, name: str, categorical: bool) -> ColumnData:
     try:
         cells = read_cells(data.column(position), categorical)
     except InputError as error:
@@ -134,19 +134,19 @@ def _read(data: Container, position: int, name: str, categorical: bool) -> Cells
     return cells
 
 
-def _untyped_if_empty(cells: Cells) -> Cells:
+def _untyped_if_empty(cells: ColumnData) -> ColumnData:
     """A column of gaps shows no type. With no categories, it takes whatever it later holds for a gap."""
     if cells.values.dtype.kind == "f" and np.isnan(cells.values[0]) and np.isnan(cells.values).all():
-        return Cells("categorical", np.full(len(cells.values), MISSING, np.int8))
+        return ColumnData("categorical", np.full(len(cells.values), MISSING, np.int8))
     return cells
 
 
-def _each_column(read: Callable[[int], Cells], n_columns: int, n_rows: int) -> list[Cells]:
+def _each_column(read: Callable[[int], ColumnData], n_columns: int, n_rows: int) -> list[ColumnData]:
     threads = thread_count(None) if n_rows >= THREADED_ROWS else 1
     return parallel_map(lambda at: _narrowed(read(at)), range(n_columns), threads)
 
 
-def _narrowed(cells: Cells) -> Cells:
+def _narrowed(cells: ColumnData) -> ColumnData:
     """The same values, with NaN for every gap, in the narrowest type that holds them exactly."""
     values = cells.values
     if values.dtype.kind != "f":
@@ -171,7 +171,7 @@ def _survives(values: np.ndarray, dtype: type) -> bool:
     return narrow is values or bool(((narrow == values) | (narrow != narrow)).all())
 
 
-def _side_by_side(cells: list[Cells]) -> np.ndarray:
+def _side_by_side(cells: list[ColumnData]) -> np.ndarray:
     """Empties `cells` as it goes, so that no column is held twice for long."""
     dtype = np.result_type(*{each.values.dtype for each in cells})
     values = np.empty((len(cells[0].values), len(cells)), dtype, order="F")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import MISSING, Cells, recode, seconds
+from phishtree.table.cells import MISSING, ColumnData, recode, seconds
 from phishtree.table.typed import Category, Column
 
 # Text that stands for a gap in a file, or where a number or a date is due.
@@ -74,13 +74,13 @@ def find_categories(values: Sequence[Category], categories: Sequence[Category]) 
     return codes
 
 
-def match_cells(cells: Cells, column: Column) -> Cells:
+def match_cells(cells: ColumnData, column: Column) -> ColumnData:
     """The cells as the model's column has them. For a categorical column they must be coded already."""
     if column.kind == "categorical":
         if cells.categories == column.categories:
             return cells
         codes = recode(cells.values, find_categories(cells.categories, column.categories))
-        return Cells("categorical", codes, column.categories)
+        return ColumnData("categorical", codes, column.categories)
     if cells.kind == "date" and column.kind == "numeric":
         raise InputError(f"column {column.name!r} holds dates, where numbers are expected")
     if cells.kind != "categorical":
@@ -96,7 +96,7 @@ def match_cells(cells: Cells, column: Column) -> Cells:
                     f"column {column.name!r} holds {quoted(value)} in row {row} (counting from 0), "
                     f"where {due} is expected"
                 ) from None
-    return Cells(column.kind, numbers.take(cells.values))
+    return ColumnData(column.kind, numbers.take(cells.values))
 
 
 def _measure(value: Category, column: Column) -> float:

@@ -19,7 +19,7 @@ from phishtree.table.files.loading import spelling_key
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, with_names
-from phishtree.table.files.writing import Vetted
+from phishtree.table.files.writing import OutputRows
 from phishtree.table.matching import MISSING_MARKS, find_categories, find_names, match_cells, name_key, quoted
 from phishtree.table.typed import Category, Column, Table
 from phishtree.tree.model import Model
@@ -41,12 +41,12 @@ class Predictor:
 
     def batches(self) -> Iterator[Batch]:
         with Progress(f"Reading {self.file.name}, rows") as job:
-            for batch in map(self.rows_to_answer, self.file.batches()):
+            for batch in map(self.rows_to_predict, self.file.batches()):
                 if len(batch.lines):
                     yield batch
                     job.advance(len(batch.lines))
 
-    def rows_to_answer(self, batch: Batch) -> Batch:
+    def rows_to_predict(self, batch: Batch) -> Batch:
         """A row of bare separators is a row of gaps if the file holds the model's columns alone."""
         return batch if self.file.typed or len(self.positions) == len(self.file.names) else batch.without_empty_rows()
 
@@ -54,7 +54,9 @@ class Predictor:
         """The batch as the model's columns, whose types decide how each cell is read."""
         return self._read(batch)[0]
 
-    def answered(self, batch: Batch, every_class: bool = False, placing: ColumnMapping | None = None) -> Vetted:
+    def predict_batch(
+        self, batch: Batch, every_class: bool = False, placing: ColumnMapping | None = None
+    ) -> OutputRows:
         """The batch's columns, where `placing` puts them; then `prediction`, and for a classifier its `probability`."""
         (table, bare), labels = self._read(batch), self.model.labels
         if not labels:
@@ -71,7 +73,7 @@ class Predictor:
         placing = placing or join_columns([self.file.names])[0]
         names = [*placing.names, *_new_names(list(answers), placing.names)]
         frame = with_names([*placing.widened(batch.frame), *answers.values()], names)
-        return Vetted(frame, {placing.places[at] for at in bare})
+        return OutputRows(frame, {placing.places[at] for at in bare})
 
     def notes(self) -> list[str]:
         return self.file.notes + [
@@ -90,7 +92,7 @@ class Predictor:
             if column.kind == "categorical":
                 return self._codes(series, column, name)
             if series.dtype == pl.String and column.kind == "numeric":
-                numbers = plain_numbers(series, self.file.spelling.decimal)
+                numbers = plain_numbers(series, self.file.locale.decimal)
                 if numbers is not None and _all_finite(values := numbers.to_numpy(), numbers.null_count()):
                     bare.add(position)
                     return values

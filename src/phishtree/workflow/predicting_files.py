@@ -10,7 +10,7 @@ from phishtree.runtime.progress import Progress
 from phishtree.runtime.workers import current_workers, spread
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Chunk, TableFile
-from phishtree.table.files.writing import Destination, Encoded
+from phishtree.table.files.writing import Destination, EncodedRows
 from phishtree.tree.model import Model
 from phishtree.workflow.joining import ColumnMapping, surveyed
 from phishtree.workflow.predicting import Predictor, open_for
@@ -38,11 +38,11 @@ def answer_files(
         for number, (opener, placing) in enumerate(files):
             with opener() as predictor:
                 # The copy has the file's description alone: an open workbook holds all its cells.
-                predictors.append(Predictor(model, file := predictor.file.described(), predictor.positions))
+                predictors.append(Predictor(model, file := predictor.file.metadata(), predictor.positions))
                 for chunk in predictor.file.chunks() if current_workers() else predictor.file.batches():
                     yield _Task(number, file, predictor.positions, placing, chunk)
 
-    def parts() -> Iterator[Encoded]:
+    def parts() -> Iterator[EncodedRows]:
         for number, part, unseen in spread(partial(_answer, model, every_class, destination), tasks()):
             if part is not None:
                 predictors[number].unseen.update(unseen)
@@ -66,13 +66,17 @@ def answer_files(
 
 def _answer(
     model: Model, every_class: bool, destination: Destination, task: _Task
-) -> tuple[int, Encoded | None, Counter[str]]:
+) -> tuple[int, EncodedRows | None, Counter[str]]:
     """All the work of one chunk: splitting, typing, predicting and encoding."""
     predictor = Predictor(model, task.file, task.positions)
-    batch = predictor.rows_to_answer(task.chunk() if callable(task.chunk) else task.chunk)
+    batch = predictor.rows_to_predict(task.chunk() if callable(task.chunk) else task.chunk)
     if len(batch.lines) == 0:
         return task.file_number, None, predictor.unseen
-    return task.file_number, destination.encode(predictor.answered(batch, every_class, task.placing)), predictor.unseen
+    return (
+        task.file_number,
+        destination.encode(predictor.predict_batch(batch, every_class, task.placing)),
+        predictor.unseen,
+    )
 
 
 def _header_among_others(predictor: Predictor) -> list[str]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.column_types import TextColumn
-from phishtree.table.files.loading import choose_columns, load_columns, spelt_as_in
+from phishtree.table.files.loading import choose_columns, load_columns, resolve_names
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile
@@ -32,7 +32,7 @@ class ColumnReport:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadReport:
     """How a file was read. `left_out` gives the reason for each column that is not learned from."""
 
     file: str
@@ -50,7 +50,7 @@ class Reading:
 class Dataset:
     table: Table
     target: Target
-    reading: Reading
+    reading: ReadReport
 
 
 def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | None = None, name: str = "") -> Dataset:
@@ -76,7 +76,7 @@ def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | N
         ColumnReport(column.name, column.kind, _gaps(chosen[column.name]), len(column.categories) or None)
         for column in table.columns
     ]
-    reading = Reading(
+    reading = ReadReport(
         file.name, file.format, len(table), target, task, _class_sizes(goal), reports, left_out, file.notes
     )
     return Dataset(table, goal, reading)
@@ -98,7 +98,7 @@ def require_finite(column: pl.Series, name: str, lines: np.ndarray, file: TableF
 def _names(file: TableFile, given: Sequence[str]) -> list[str]:
     """Names may come several to a string, parted by commas."""
     names = [name for text in given for name in ([text] if text in file.names else text.split(","))]
-    return spelt_as_in(file, list(dict.fromkeys(names)))
+    return resolve_names(file, list(dict.fromkeys(names)))
 
 
 def _unfit_columns(columns: dict[str, pl.Series], wanted: set[str], file: TableFile) -> dict[str, str]:

@@ -11,10 +11,10 @@ from phishtree.learn import metrics
 from phishtree.runtime.errors import InputError
 from phishtree.table.cells import MISSING, read_cells, recode
 from phishtree.table.files.column_types import TextColumn
-from phishtree.table.files.loading import spelt_as_in
+from phishtree.table.files.loading import resolve_names
+from phishtree.table.files.locales import clean_text
 from phishtree.table.files.opening import as_text
 from phishtree.table.files.rows import Batch
-from phishtree.table.files.spelling import tidy
 from phishtree.table.matching import listed, quoted
 from phishtree.table.typed import Target
 from phishtree.workflow.predicting import Predictor, find_spellings
@@ -115,7 +115,7 @@ def _target_position(predictor: Predictor, name: str | None) -> int:
     if name is None and unnamed and len(spare) == 1:
         return spare[0]
     try:
-        return file.names.index(spelt_as_in(file, [model.target if name is None else name])[0])
+        return file.names.index(resolve_names(file, [model.target if name is None else name])[0])
     except InputError as error:
         raise InputError(f"{error}; name the column of labels with --target") from None
 
@@ -124,7 +124,9 @@ def _labels(batch: Batch, position: int, predictor: Predictor) -> pl.Series:
     file = predictor.file
     labels, name = batch.frame.to_series(position), file.names[position]
     if predictor.model.classes is not None:
-        labels = as_text(labels.fill_nan(None) if labels.dtype.is_float() else labels) if file.typed else tidy(labels)
+        labels = (
+            as_text(labels.fill_nan(None) if labels.dtype.is_float() else labels) if file.typed else clean_text(labels)
+        )
     elif labels.dtype.is_numeric():
         labels = labels.cast(pl.Float64)
     else:

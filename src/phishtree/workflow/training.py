@@ -11,7 +11,7 @@ from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
-from phishtree.workflow.preparing import Dataset, Reading
+from phishtree.workflow.preparing import Dataset, ReadReport
 from phishtree.workflow.scoring import Scores, score
 
 FOLDS = 10
@@ -23,7 +23,7 @@ class Training:
 
     model: Model
     settings: Settings
-    reading: Reading
+    reading: ReadReport
     folds: int
     scores: Scores | None
 

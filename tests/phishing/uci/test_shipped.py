@@ -44,5 +44,5 @@ def test_it_gives_one_answer_for_every_form_of_the_table():
     assert (expected == relabel(y).to_numpy()).mean() > 0.95
     for source in (UCI / "phishing-websites.arff", UCI / "headerless.arff", X.write_csv().encode()):
         with open_for(open_model("uci"), source) as predictor:
-            answers = pl.concat(predictor.answered(batch).frame["prediction"] for batch in predictor.batches())
+            answers = pl.concat(predictor.predict_batch(batch).frame["prediction"] for batch in predictor.batches())
         assert answers.to_list() == expected.tolist()

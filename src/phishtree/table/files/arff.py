@@ -49,14 +49,16 @@ def is_arff(head: str) -> bool:
 
 
 def open_arff(source: TextFile) -> TableFile:
-    def unsplit() -> Iterator[Callable[[], Batch]]:
+    def lazy_batches() -> Iterator[Callable[[], Batch]]:
         with source.reading(skip=data_line) as text:
             first = data_line + 1
             for block in source.blocks(text):
-                yield partial(_read_block, block, first, attributes, file.described())
+                yield partial(_read_block, block, first, attributes, file.metadata())
                 first += block.count("\n")
 
-    file = TableFile(source.name, "ARFF", [], lambda: (read() for read in unsplit()), typed=True, unsplit=unsplit)
+    file = TableFile(
+        source.name, "ARFF", [], lambda: (read() for read in lazy_batches()), typed=True, lazy_batches=lazy_batches
+    )
     attributes, data_line = _read_header(source, file)
     file.names = require_distinct([attribute.name for attribute in attributes], file.name)
     return file

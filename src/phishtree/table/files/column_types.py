@@ -6,8 +6,15 @@ import numpy as np
 import polars as pl
 
 from phishtree.runtime.errors import InputError
+from phishtree.table.files.locales import (
+    DATE_LIKE,
+    EITHER,
+    clean_text,
+    parse_dates,
+    parse_numbers,
+    without_missing_words,
+)
 from phishtree.table.files.rows import TableFile
-from phishtree.table.files.spelling import DATE_LIKE, EITHER, parse_dates, parse_numbers, tidy, without_number_gaps
 from phishtree.table.matching import MISSING_MARKS, quoted
 
 # Words are strays among numbers if they are this rare, or a few spellings among this many distinct numbers.
@@ -54,7 +61,7 @@ class TextColumn:
     def inferred(self) -> pl.Series:
         """Numbers or dates if the cells are, and otherwise tidy text."""
         distinct = self._distinct()
-        values = without_number_gaps(tidy(distinct))
+        values = without_missing_words(clean_text(distinct))
         known = values.drop_nulls()
         if known.str.contains(DATE_LIKE).any():
             typed = self._dates(values, distinct)
@@ -75,12 +82,12 @@ class TextColumn:
 
     def as_text(self) -> pl.Series:
         distinct = self._distinct()
-        return self._spread(distinct, tidy(distinct))
+        return self._spread(distinct, clean_text(distinct))
 
     def as_kind(self, kind: str) -> pl.Series:
         """Numbers or dates, as a model needs."""
         distinct = self._distinct()
-        values = without_number_gaps(tidy(distinct))
+        values = without_missing_words(clean_text(distinct))
         typed = self._dates(values, distinct) if kind == "date" else self._numbers(values, distinct)
         if len(words := distinct.filter(typed.is_null() & values.is_not_null())):
             raise self._error(words, f"is not {_kind(typed)}, as it must be there")
@@ -91,22 +98,24 @@ class TextColumn:
             return parse_numbers(values, ".")
         readings = {mark: parse_numbers(values, mark) for mark in ".,"}
         # 1.234 is taken at face value unless the file says otherwise, but 1,234 has no face value.
-        habit = self.file.spelling.decimal or (None if values.str.contains(",").any() else ".")
-        return self._settle(readings, habit, distinct, "name the decimal mark with --decimal . or --decimal ,")
+        convention = self.file.locale.decimal or (None if values.str.contains(",").any() else ".")
+        return self._settle(readings, convention, distinct, "name the decimal mark with --decimal . or --decimal ,")
 
     def _dates(self, values: pl.Series, distinct: pl.Series) -> pl.Series:
         if not values.str.contains("^[0-9]{1,2}[-/][0-9]").any():
             return parse_dates(values, "dmy")
         readings = {order: parse_dates(values, order) for order in ("dmy", "mdy")}
-        return self._settle(readings, self.file.spelling.dates, distinct, "say --dates dmy or --dates mdy")
+        return self._settle(readings, self.file.locale.dates, distinct, "say --dates dmy or --dates mdy")
 
-    def _settle(self, readings: dict[str, pl.Series], habit: str | None, distinct: pl.Series, remedy: str) -> pl.Series:
+    def _settle(
+        self, readings: dict[str, pl.Series], convention: str | None, distinct: pl.Series, remedy: str
+    ) -> pl.Series:
         """Of two ways to read the column, the file's habit if it fits, or else the one that reads more."""
         one, other = readings.values()
         if one.count() != other.count():
             return max(one, other, key=pl.Series.count)
-        if habit in readings:
-            return readings[habit]
+        if convention in readings:
+            return readings[convention]
         if (differs := (one != other).fill_null(False)).any():
             raise self._error(distinct.filter(differs), f"can be read two ways; {remedy}")
         return one

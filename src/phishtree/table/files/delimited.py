@@ -13,9 +13,9 @@ import numpy as np
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.layout import SAMPLE_ROWS, Layout, find_layout
+from phishtree.table.files.locales import EITHER, Locale
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, Chunk, TableFile, text_frame
-from phishtree.table.files.spelling import EITHER, Spelling
 from phishtree.table.files.text import MAX_LINE, TextFile, ends_with_a_row, regular_rows
 
 ONE_COLUMN = "\x1f"
@@ -44,7 +44,7 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
                 batch, first = splitter.split(block, source.lines(text), first)
                 yield batch
 
-    def unsplit() -> Iterator[Chunk]:
+    def lazy_batches() -> Iterator[Chunk]:
         with source.reading(skip) as text:
             first = skip + 1
             for block in source.blocks(text):
@@ -57,9 +57,11 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
 
     # Where commas part the cells, a comma inside a number is unlikely to be its decimal mark.
     # Semicolons come from countries where 5.500 is often five and a half thousand.
-    spelling = Spelling({",": ".", ";": EITHER}.get(separator))
-    file = TableFile(source.name, _SEPARATORS.get(separator, "CSV"), [], batches, spelling=spelling, unsplit=unsplit)
-    splitter = _Splitter(file.described(), separator, width, layout, options.lenient)
+    locale = Locale({",": ".", ";": EITHER}.get(separator))
+    file = TableFile(
+        source.name, _SEPARATORS.get(separator, "CSV"), [], batches, locale=locale, lazy_batches=lazy_batches
+    )
+    splitter = _Splitter(file.metadata(), separator, width, layout, options.lenient)
     return layout.describe(file, sample, options)
 
 

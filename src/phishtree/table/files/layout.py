@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from phishtree.runtime.errors import InputError
+from phishtree.table.files.locales import Locale
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, is_blank, numbered
-from phishtree.table.files.spelling import Spelling
 from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS, listed, name_key, quoted
 
 SAMPLE_ROWS = 1000
@@ -35,7 +35,7 @@ class Layout:
         """Complete a file's description from its layout and first rows."""
         cells = pl.Series(list({cell for row in sample[self.start :] for cell in row}), dtype=pl.String)
         file.names, file.named = self.names, self.named
-        file.spelling = Spelling.learnt_from(file.spelling, cells, options)
+        file.locale = Locale.inferred_from(file.locale, cells, options)
         if self.titles:
             file.notes.append(f"Skipped {self.titles} {file.unit}{'s' * (self.titles > 1)} above the table.")
         if not self.named:

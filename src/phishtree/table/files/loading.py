@@ -11,10 +11,10 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
+from phishtree.table.files.locales import EITHER
 from phishtree.table.files.opening import Source, as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, numbered, require_cells, with_names
-from phishtree.table.files.spelling import EITHER
 from phishtree.table.matching import find_names, quoted
 
 
@@ -50,20 +50,20 @@ def choose_columns(
     file: TableFile, target: str | None, categorical: Sequence[str], ignore: Sequence[str]
 ) -> tuple[str, list[str], list[str]]:
     """The target, the features and the categorical columns, as the file spells them."""
-    ignored = spelt_as_in(file, ignore)
+    ignored = resolve_names(file, ignore)
     kept = [name for name in file.names if name not in ignored]
     if len(kept) < 2:
         raise InputError(
             f"{file.name} needs a column to predict and one to learn from, but has only {len(kept)}"
             + ("" if ignored or file.typed else "; if it has more, name their separator with --separator")
         )
-    target = kept[-1] if target is None else spelt_as_in(file, [target])[0]
+    target = kept[-1] if target is None else resolve_names(file, [target])[0]
     if target in ignored:
         raise InputError(f"{quoted(target)} cannot be both the target and ignored")
-    return target, [name for name in kept if name != target], spelt_as_in(file, categorical)
+    return target, [name for name in kept if name != target], resolve_names(file, categorical)
 
 
-def spelt_as_in(file: TableFile, names: Sequence[str]) -> list[str]:
+def resolve_names(file: TableFile, names: Sequence[str]) -> list[str]:
     wanted = [names] if isinstance(names, str) else list(names)
     return [file.names[at] for at in find_names(wanted, file.names, file.name)]
 
@@ -116,9 +116,9 @@ def _gather(
     def add(at: int) -> None:
         column, pieces = batch.frame.to_series(at), parts[at]
         if not file.typed and (not pieces or pieces[-1].dtype != pl.String):
-            column = _as_numbers(column, file.spelling.decimal)
+            column = _as_numbers(column, file.locale.decimal)
             # Polars knows only the decimal point, and small integers are the quickest for it to read.
-            if column.dtype == pl.String or (column.dtype == pl.Float64 and file.spelling.decimal in (",", EITHER)):
+            if column.dtype == pl.String or (column.dtype == pl.Float64 and file.locale.decimal in (",", EITHER)):
                 file.expected.pop(at, None)
             elif file.expected.get(at) != pl.Float64:
                 file.expected[at] = column.dtype

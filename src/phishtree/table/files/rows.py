@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.files.spelling import Spelling
+from phishtree.table.files.locales import Locale
 
 # Rows are read about this many characters at a time, which keeps memory flat.
 BATCH_CHARACTERS = 1 << 22
@@ -52,7 +52,7 @@ class TableFile:
     Without a header the file is not `named`, and its columns are x0, x1...
     A reader that has no use for a column's text may put a number type for its position in `expected`.
     Later batches then give that type wherever every cell is a bare number or a gap, which is much quicker.
-    `unsplit()`, where a format has it, gives the same batches but leaves as much of the work as it can for later.
+    `lazy_batches()`, where a format has it, gives the same batches but leaves as much of the work as it can for later.
     """
 
     name: str
@@ -62,17 +62,17 @@ class TableFile:
     named: bool = True
     typed: bool = False
     unit: str = "line"
-    spelling: Spelling = field(default_factory=Spelling)
+    locale: Locale = field(default_factory=Locale)
     notes: list[str] = field(default_factory=list)
     expected: dict[int, pl.DataType] = field(default_factory=dict)
-    unsplit: Callable[[], Iterator[Chunk]] | None = None
+    lazy_batches: Callable[[], Iterator[Chunk]] | None = None
 
-    def described(self) -> Self:
+    def metadata(self) -> Self:
         """The description alone, to read batches by. Unlike the open file, it can go to another process."""
-        return replace(self, batches=_closed, unsplit=None)
+        return replace(self, batches=_closed, lazy_batches=None)
 
     def chunks(self) -> Iterator[Chunk]:
-        return (self.unsplit or self.batches)()
+        return (self.lazy_batches or self.batches)()
 
     def filled_batches(self) -> Iterator[Batch]:
         """The batches that have rows, less any row of bare separators."""

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from phishtree.table.files.layout import SAMPLE_ROWS, find_layout
+from phishtree.table.files.locales import Locale
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, as_input_error, require_cells
-from phishtree.table.files.spelling import Spelling
 from phishtree.table.matching import find_names
 
 # A workbook is unpacked whole, with room for every cell up to the farthest one in use.
@@ -40,7 +40,7 @@ def open_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> TableFi
     def batches() -> Iterator[Batch]:
         yield layout.crop(Batch(cells, skip + 1 + np.arange(len(cells))), file)
 
-    file = TableFile(name, "xlsx", [], batches, unit="row", spelling=Spelling("."))
+    file = TableFile(name, "xlsx", [], batches, unit="row", locale=Locale("."))
     if len(sheets) > 1 and not options.sheet:
         file.notes.append(f"Read {sheets[sheet]!r}, one of {len(sheets)} sheets; --sheet picks another.")
     return layout.describe(file, sample, options)

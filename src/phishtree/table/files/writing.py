@@ -24,14 +24,14 @@ _FORMULA = r"^(?:[\t\r]|\s*[-=+@＝＋－＠])"
 _HARMLESS = r"^ *[+-](?:[0-9.,]*[0-9][.,]?(?:[eE][+-]?[0-9]+)?%?|-?) *$"
 
 
-class Vetted(NamedTuple):
+class OutputRows(NamedTuple):
     """A frame, and the positions of text columns that are known to hold bare numbers and need no check."""
 
     frame: pl.DataFrame
     numbers: Collection[int] = ()
 
 
-class Encoded(NamedTuple):
+class EncodedRows(NamedTuple):
     """Rows as the bytes that a file will hold, without their header."""
 
     names: list[str]
@@ -55,14 +55,14 @@ class Destination:
         self._separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         self._terminal = self.path is None and sys.stdout.isatty()
 
-    def encode(self, rows: pl.DataFrame | Vetted) -> Encoded:
-        frame, numbers = rows if isinstance(rows, Vetted) else Vetted(rows)
+    def encode(self, rows: pl.DataFrame | OutputRows) -> EncodedRows:
+        frame, numbers = rows if isinstance(rows, OutputRows) else OutputRows(rows)
         if not self._parquet:
-            return Encoded(frame.columns, len(frame), self._text(frame, numbers))
+            return EncodedRows(frame.columns, len(frame), self._text(frame, numbers))
         frame.write_parquet(data := BytesIO(), compression="lz4", statistics=False)
-        return Encoded(frame.columns, len(frame), data.getvalue())
+        return EncodedRows(frame.columns, len(frame), data.getvalue())
 
-    def write(self, parts: Iterable[Encoded]) -> int:
+    def write(self, parts: Iterable[EncodedRows]) -> int:
         """Write parts that share their column names, and give the number of rows."""
         with nullcontext(sys.stdout.buffer) if self.path is None else replacing(self.path) as out:
             if self._parquet:
@@ -106,7 +106,7 @@ def _defused(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with(suspects & ~texts.str.contains(_HARMLESS), texts).alias(texts.name)
 
 
-def _write_parquet(parts: Iterable[Encoded], out: IO[bytes]) -> int:
+def _write_parquet(parts: Iterable[EncodedRows], out: IO[bytes]) -> int:
     """Polars cannot add to a Parquet file, so the parts wait on disk and are joined in one stream."""
     with tempfile.TemporaryDirectory() as folder:
         paths, n_rows, types = [], 0, defaultdict(set)

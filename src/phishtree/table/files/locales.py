@@ -42,13 +42,13 @@ EITHER = "either"
 
 
 @dataclass(frozen=True)
-class Spelling:
+class Locale:
     """A file's habits, which settle a column that could be read two ways. None where nothing shows them."""
 
     decimal: str | None = None
     dates: str | None = None
 
-    def learnt_from(self, cells: pl.Series, options: ReadOptions) -> Self:
+    def inferred_from(self, cells: pl.Series, options: ReadOptions) -> Self:
         """These habits, corrected by the cells that can be read only one way, and then by the options."""
         cells, decimal, dates = cells.str.strip_chars().unique(), self.decimal, self.dates
         point, comma = (cells.str.contains(_NUMBER[mark]) for mark in ".,")
@@ -61,13 +61,13 @@ class Spelling:
         return replace(self, decimal=options.decimal or decimal, dates=options.dates or dates)
 
 
-def tidy(texts: pl.Series) -> pl.Series:
+def clean_text(texts: pl.Series) -> pl.Series:
     """Without padding, with accents composed, and with null for a gap."""
     texts = texts.str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
     return texts.set(texts.is_in(MISSING_MARKS).fill_null(False), None)
 
 
-def without_number_gaps(texts: pl.Series) -> pl.Series:
+def without_missing_words(texts: pl.Series) -> pl.Series:
     return texts.set(texts.str.to_lowercase().is_in(NUMBER_MISSING_MARKS).fill_null(False), None)
 
 
