@@ -32,8 +32,8 @@ def script() -> str:
 
 
 def stylesheet() -> str:
-    """The viewer is light or dark as the page's `color-scheme` is. Set `--pt-height` to size it."""
-    return _asset("explorer.css")
+    """The palette and the viewer, which is light or dark as the page's `color-scheme` is. `--pt-height` sizes it."""
+    return _asset("palette.css") + _asset("explorer.css")
 
 
 def fragment(model: Model, max_depth: int | None = None, tree: int = 0, fallback: str = "") -> str:

@@ -32,20 +32,20 @@ class GrowView extends View {
     this.root.querySelector(".chosen").textContent = file.name;
     this.resetOptions();
     fill(this.fields.target);
-    this.fields.lesson.disabled = true;
+    this.fields.training.disabled = true;
     this.readColumns();
   }
 
   readColumns() {
     const { file } = this;
-    const { lesson, target } = this.fields;
+    const { training: choices, target } = this.fields;
     const query = { name: file.name, ...this.filled(READING) };
     this.attempt(`Reading ${file.name}`, async (signal) => {
       const names = await (await call("api/columns", { query, body: file, signal })).json();
       const chosen = names.includes(target.value) ? target.value : names.at(-1);
       fill(target, names.map((name) => new Option(name, name, false, name === chosen)));
-      const isNew = lesson.disabled;
-      lesson.disabled = false;
+      const isNew = choices.disabled;
+      choices.disabled = false;
       if (isNew) target.focus();
       if (this.output.querySelector(".empty")) {
         const advice = "Choose the column to predict, then press Grow.";
