@@ -16,7 +16,7 @@ from serving import serving, wait_until
 from phishtree import check_many
 from phishtree.cli.app import run
 from phishtree.phishing.urls.file import detector_to_bytes, shipped_detector
-from phishtree.phishing.urls.signals import FEW_LINKS
+from phishtree.web.checker import FEW_LINKS
 from phishtree.web.limits import MAX_FITS
 
 SMALL_TABLE = b"a,b\nx,y\nz,w\n"

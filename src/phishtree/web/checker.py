@@ -6,16 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 
-from phishtree.phishing.urls import signals
 from phishtree.phishing.urls.checking import check_many
 from phishtree.phishing.urls.detector import Detector
 from phishtree.phishing.urls.results import Result
+from phishtree.runtime.kernels import always_compile, always_interpret
 from phishtree.web.bodies import to_json
 from phishtree.web.limits import MAX_BATCHES, Slots
 from phishtree.web.workers import Answer, Worker
 
 # So few links take less time than handing them to a thread would.
 SMALL_REQUEST = 8
+# While the kernels compile, a request of up to this many links is answered by the interpreter.
+FEW_LINKS = 50
 THREADS = 3
 
 
@@ -42,10 +44,9 @@ class Checker:
 
     async def check(self, urls: list[str]) -> bytes:
         """The results as JSON."""
-        if not self.warm.is_set() and len(urls) <= signals.FEW_LINKS:
+        if not self.warm.is_set() and len(urls) <= FEW_LINKS:
             async with self._interpreter:
-                signals._links_seen = 0  # Past its first few links, the detector would start to compile.
-                return await self._on_thread(partial(self._check_alone, urls))
+                return await self._on_thread(partial(self._check_interpreted, urls))
         if len(urls) > SMALL_REQUEST:
             return await self.aside(partial(self._check_alone, urls))
         loop = asyncio.get_running_loop()
@@ -67,6 +68,10 @@ class Checker:
     def _check_alone(self, urls: list[str]) -> bytes:
         return _as_json(check_many(urls, self.detector))
 
+    def _check_interpreted(self, urls: list[str]) -> bytes:
+        with always_interpret():
+            return self._check_alone(urls)
+
     def _answer_gathered(self) -> None:
         waiting = [(urls, answer) for urls, answer in self._gathered if not answer.cancelled()]
         self._gathered = []
@@ -85,4 +90,5 @@ def _as_json(results: Iterable[Result]) -> bytes:
 
 
 def _load_kernels(detector: Detector | None = None) -> None:
-    check_many(["example.com"] * (signals.FEW_LINKS + 1), detector)
+    with always_compile():
+        check_many(["example.com"], detector)

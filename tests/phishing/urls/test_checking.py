@@ -102,8 +102,12 @@ def test_a_trusted_site_that_may_forward_to_phishing_is_suspicious(outer, inner)
 
 
 def test_a_probability_never_contradicts_its_verdict():
-    scale = shipped_detector().scale
-    assert scale.suspicious < 0.5 <= scale.phishing
+    calibration = shipped_detector().calibration
+    results = check_many([f"{url}{page}" for url in ALL for page in ("", "/a", "/login.php", "?to=//paypa1.com")])
+    assert {result.verdict for result in results} == {"low-risk", "suspicious", "phishing"}
+    for result in results:
+        assert (result.verdict == "low-risk") == (result.probability < calibration.suspicious)
+        assert (result.verdict == "phishing") == (result.probability >= calibration.phishing >= 0.5)
 
 
 @pytest.mark.parametrize("url", ["bit.ly/3xYz9Qa", "bit.ly/python-tutorial", "t.co/Ab12Cd34Ef"])

@@ -1,5 +1,10 @@
+import gzip
 import json
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -7,6 +12,8 @@ import pytest
 from phishtree import InputError
 from phishtree.phishing.urls import file
 from phishtree.phishing.urls.file import SHIPPED, detector_to_bytes, load_detector, shipped_detector
+
+SAVED = Path(__file__).with_name("saved")
 
 
 def altered(folder, member, change):
@@ -39,7 +46,11 @@ def test_saving_and_loading_changes_nothing(tmp_path):
         ("header.json", header(scale={"slope": 1.0, "intercept": 0.0, "suspicious": 0.9, "phishing": 0.1}), "range"),
         ("header.json", lambda data: b"[" * 100_000, "damaged"),
         ("trees.json", lambda data: data[:-99], "cut short"),
-        ("trees.json", lambda data: data.replace(b"known_site", b"other_site"), "not for links"),
+        (
+            "trees.json",
+            lambda data: data.replace(b"known_site", b"other_site"),
+            "unknown feature 'other_site'; upgrade",
+        ),
         ("weights", lambda data: data[:-1], "wrong size"),
         ("sites", lambda data: np.frombuffer(data, "<i8")[::-1].tobytes(), "out of order"),
         ("hosts", lambda data: b"\xff" * 8, "out of order"),
@@ -65,3 +76,37 @@ def test_an_oversized_member_is_refused_unread(monkeypatch):
     monkeypatch.setattr(file, "MAX_MEMBER_BYTES", 1000)
     with pytest.raises(InputError, match="is over"):
         load_detector(SHIPPED)
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    path = tmp_path / "version-1.detector"
+    path.write_bytes(gzip.decompress((SAVED / "version-1.detector.gz").read_bytes()))
+    return path
+
+
+def answers_of(results):
+    return [[result.url, result.verdict, result.probability, result.reasons] for result in results]
+
+
+def test_a_detector_saved_by_the_first_release_gives_the_answers_it_gave(version_1):
+    expected = json.loads((SAVED / "version-1.json").read_text())
+    results = load_detector(version_1).check_batch([url for url, *_ in expected])
+    assert answers_of(results) == expected
+
+
+def test_adding_a_feature_leaves_saved_detectors_working(version_1):
+    """A fresh interpreter declares one more feature ahead of most others, which moves their columns."""
+    code = """
+        import json, sys
+        from phishtree.phishing.urls.features import reputation
+        reputation.REPUTATION_FEATURES += ("brand_new",)
+        from phishtree.phishing.urls.features.extraction import FEATURE_NAMES
+        from phishtree.phishing.urls.file import load_detector
+        assert FEATURE_NAMES.index("brand_new") < FEATURE_NAMES.index("host_score")
+        results = load_detector(sys.argv[1]).check_batch(sys.argv[2:])
+        print(json.dumps([[r.url, r.verdict, r.probability, r.reasons] for r in results]))
+    """
+    expected = json.loads((SAVED / "version-1.json").read_text())[:30]
+    command = [sys.executable, "-c", dedent(code), version_1, *(url for url, *_ in expected)]
+    assert json.loads(subprocess.check_output(command)) == expected

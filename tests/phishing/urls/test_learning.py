@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from phishtree import InputError, check_many
-from phishtree.phishing.urls import marks as m
+from phishtree.phishing.urls.features.extraction import parse_links
 from phishtree.phishing.urls.file import detector_to_bytes, shipped_detector
-from phishtree.phishing.urls.learning.examples import Examples, capped, deal_folds, has_page, weigh
+from phishtree.phishing.urls.learning.examples import Examples, capped, has_page, sample_weights, site_folds
 from phishtree.phishing.urls.learning.labelled import LabelOptions, read_labelled
 from phishtree.phishing.urls.learning.training import learn_detector
-from phishtree.phishing.urls.signals import mark_links
+from phishtree.phishing.urls.parse import span
 
 
 def team_links(count, seed):
@@ -22,16 +22,16 @@ def team_links(count, seed):
 
 
 def examples_of(links, phishing):
-    return Examples(mark_links(links, shipped_detector().lexicon), np.array(phishing), np.zeros(len(links), np.int64))
+    return Examples(parse_links(links, shipped_detector().lexicon), np.array(phishing), np.zeros(len(links), np.int64))
 
 
 @pytest.mark.parametrize("count", [20, 400])
 def test_a_detector_learns_a_teams_own_pattern(count):
     links, phishing = team_links(count, 0)
-    detector, trial = learn_detector(links, phishing, np.zeros(count, np.int64))
+    detector, holdout = learn_detector(links, phishing, np.zeros(count, np.int64))
     unseen, truth = team_links(100, 1)
     assert [r.verdict for r in check_many(unseen, detector)] == ["phishing" if bad else "low-risk" for bad in truth]
-    assert (trial.caught, trial.false_alarms) == (1, 0)
+    assert (holdout.caught, holdout.false_alarms) == (1, 0)
 
 
 def test_learning_is_repeatable_in_any_row_order():
@@ -46,8 +46,8 @@ def test_labels_that_follow_only_the_site_cannot_be_learned():
     sites, _ = team_links(1000, 0)
     labels = np.random.default_rng(0).random(1000) < 0.5
     links = [f"{site.rpartition('/garden')[0]}/{page}" for site in sites for page in "ab"]
-    _, trial = learn_detector(links, labels.repeat(2), np.zeros(2000, np.int64))
-    assert trial.caught < 0.1
+    _, holdout = learn_detector(links, labels.repeat(2), np.zeros(2000, np.int64))
+    assert holdout.caught < 0.1
 
 
 @pytest.mark.parametrize("count", [0, 18])
@@ -59,7 +59,7 @@ def test_too_few_sites_are_refused(count):
 def test_a_site_stays_in_one_fold_and_each_fold_has_both_classes():
     sites, phishing = team_links(40, 0)
     links = [site.replace("//", f"//{sub}.") for site in sites for sub in "abc"]
-    folds = deal_folds(examples_of(links, phishing.repeat(3)), 0).reshape(-1, 3)
+    folds = site_folds(examples_of(links, phishing.repeat(3)), 0).reshape(-1, 3)
     assert (folds == folds[:, :1]).all()
     assert set(folds[phishing, 0]) == set(folds[~phishing, 0]) == set(range(5))
 
@@ -68,9 +68,9 @@ def test_no_site_or_habit_outweighs_the_rest():
     links = [f"http://big.example/{'a' * n}" for n in range(1, 500)] + [f"http://bad{n}.example/" for n in range(3)]
     links += [f"http://good{n}.example/" for n in range(50)] + ["http://good.example/a", "https://www.good.example/a/"]
     examples = capped(examples_of(links, [True] * 502 + [False] * 52))
-    assert examples.marked.quotes(m.SITE).count("big.example") == 12
-    assert examples.marked.quotes(m.SITE).count("good.example") == 1
-    totals = np.bincount(has_page(examples.marked) * 2 + examples.phishing, weigh(examples))
+    assert examples.parsed.quotes(span.SITE).count("big.example") == 12
+    assert examples.parsed.quotes(span.SITE).count("good.example") == 1
+    totals = np.bincount(has_page(examples.parsed) * 2 + examples.phishing, sample_weights(examples))
     assert np.allclose(totals[::2], totals[1::2])
 
 

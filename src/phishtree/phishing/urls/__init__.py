@@ -1,1 +1,1 @@
-"""The URL detector: links -> marked parts -> signals -> boosted trees -> a verdict with reasons."""
+"""The URL detector: parse a link, extract features, score them with boosted trees, and give reasons."""

@@ -1,4 +1,4 @@
-"""The detector: signals, boosted trees, and the thresholds that turn their score into a verdict."""
+"""The detector: it runs parsing, features, the model and reasons on a batch of links."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,62 +8,62 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from phishtree.phishing.urls import marks as m
-from phishtree.phishing.urls.homoglyphs import readable
-from phishtree.phishing.urls.lexicon import Lexicon
-from phishtree.phishing.urls.links import read_link
-from phishtree.phishing.urls.marks import Marked
-from phishtree.phishing.urls.reasons import CARRIES_PHISHING, MAX_REASONS, NO_RULE, RULE_TABLE, RULES, choose_rules
+from phishtree.phishing.urls.features.extraction import (
+    FEATURE_NAMES,
+    LearnedTables,
+    extract_features,
+    parse_links,
+    run_kernel,
+)
+from phishtree.phishing.urls.features.lexicon import Lexicon
+from phishtree.phishing.urls.model.calibration import DECIMALS, Calibration
+from phishtree.phishing.urls.model.contributions import BLOCK, LinkPredictor, add_contributions, pack_predictor
+from phishtree.phishing.urls.parse import span
+from phishtree.phishing.urls.parse.normalizing import read_link
+from phishtree.phishing.urls.parse.span import COUNT, END, START, ParsedLinks
+from phishtree.phishing.urls.parse.wrappers import carried_links
+from phishtree.phishing.urls.reasons.rules import CARRIES_PHISHING
+from phishtree.phishing.urls.reasons.selection import NO_RULE, RULE_TABLE, choose_rules
+from phishtree.phishing.urls.reasons.sentences import write_sentences
 from phishtree.phishing.urls.results import Reason, Result, Verdict
-from phishtree.phishing.urls.scoring import BLOCK, Walks, credit_signals, lay_walks
-from phishtree.phishing.urls.signals import SIGNAL_NAMES, Memory, mark_links, measure, run
-from phishtree.phishing.urls.wrappers import carried_links
 from phishtree.runtime.errors import InputError
-from phishtree.runtime.output import printable
-from phishtree.tree.model import Model, probabilities
+from phishtree.tree.model import Model
 
 Item = TypeVar("Item")
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-MAX_QUOTE = 60
-DECIMALS = 4
 
 
-class Scale(NamedTuple):
-    """The line from the trees' score to calibrated log-odds, and the probabilities where verdicts begin."""
+class Scores(NamedTuple):
+    """`features` and `contributions` are links by features."""
 
-    slope: float
-    intercept: float
-    suspicious: float
-    phishing: float
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Rounded here, so that a printed probability never disagrees with its verdict. Never 0 or 1."""
-        exact = probabilities((self.slope * scores + self.intercept)[:, None])[:, 1]
-        return exact.clip(10**-DECIMALS, 1 - 10**-DECIMALS).round(DECIMALS)
+    parsed: ParsedLinks
+    features: np.ndarray
+    contributions: np.ndarray
+    probabilities: np.ndarray
 
 
-class Judged(NamedTuple):
-    """Valid links, column by column. Link `i` has the next `n_reasons[i]` of `reasons` and of `spans`."""
+class Judgements(NamedTuple):
+    """Valid links, column by column. Link `i` has the next `n_reasons[i]` of `reasons` and of the `quoted` spans."""
 
-    marked: Marked
+    parsed: ParsedLinks
     verdicts: list[Verdict]
     probabilities: list[float]
     n_reasons: list[int]
     reasons: list[str]
-    spans: np.ndarray
+    quoted: np.ndarray
 
 
 @dataclass(eq=False, repr=False)
 class Detector:
     lexicon: Lexicon
-    memory: Memory
+    tables: LearnedTables
     model: Model
-    scale: Scale
-    walks: Walks = field(init=False)
+    calibration: Calibration
+    predictor: LinkPredictor = field(init=False)
 
     def __post_init__(self) -> None:
-        self.walks = lay_walks(self.model)
+        self.predictor = pack_predictor(self.model, FEATURE_NAMES)
 
     def check_batch(self, urls: Sequence[object]) -> list[Result]:
         """One result a URL, in order."""
@@ -76,92 +76,66 @@ class Detector:
             results.append(result)
         return results
 
-    def judge(self, links: Sequence[str]) -> Judged:
-        marked, signals, contributions, chances = self._score(links)
+    def judge(self, links: Sequence[str]) -> Judgements:
+        """`links` are as `read_link` gives them."""
+        parsed, features, contributions, probabilities = self.score(links)
 
-        def doubt(rows: np.ndarray, signal: str, risks: np.ndarray) -> None:
-            """These links lead elsewhere, so their own look cannot clear them. The signal is their one reason."""
-            chances[rows] = np.maximum(risks.round(DECIMALS), self.scale.suspicious)
+        def flag(rows: np.ndarray, feature: str, risks: np.ndarray) -> None:
+            """These links lead elsewhere, so their own look cannot clear them. The feature is their one reason."""
+            probabilities[rows] = np.maximum(risks.round(DECIMALS), self.calibration.suspicious)
             contributions[rows] = 0
-            contributions[rows, SIGNAL_NAMES.index(signal)] = 1
+            contributions[rows, FEATURE_NAMES.index(feature)] = 1
 
-        cleared = chances < self.scale.suspicious
-        short = cleared & marked.has(m.SHORTENER)
-        doubt(short, "shortener", chances[short])
-        carriers, risks = self._mark_carried_phishing(marked, cleared)
-        signals[carriers, SIGNAL_NAMES.index("inner_link")] = CARRIES_PHISHING
-        doubt(carriers, "inner_link", risks / 2)  # Nothing says whether the site really forwards.
-        levels = np.searchsorted((self.scale.suspicious, self.scale.phishing), chances, side="right")
+        cleared = probabilities < self.calibration.suspicious
+        short = cleared & parsed.has(span.SHORTENER)
+        flag(short, "shortener", probabilities[short])
+        carriers, risks = self._find_carried_phishing(parsed, cleared)
+        features[carriers, FEATURE_NAMES.index("inner_link")] = CARRIES_PHISHING
+        flag(carriers, "inner_link", risks / 2)  # Nothing says whether the site really forwards.
+        severities = self.calibration.severities(probabilities)
 
-        chosen = np.empty((len(links), MAX_REASONS), np.int64)
-        run(
-            choose_rules,
-            RULE_TABLE,
-            marked.marks,
-            signals,
-            contributions,
-            levels > 0,
-            np.empty(len(RULES)),
-            chosen,
-        )
-        rows, places = np.nonzero(chosen != NO_RULE)
-        rules = chosen[rows, places]
-        spans = marked.marks[rows, RULE_TABLE.marks[rules]]
-        return Judged(
-            marked=marked,
-            verdicts=[VERDICTS[level] for level in levels.tolist()],
-            probabilities=chances.tolist(),
+        chosen = choose_rules(parsed.spans, features, contributions, severities > 0)
+        rows, ranks = np.nonzero(chosen != NO_RULE)
+        rules = chosen[rows, ranks]
+        quoted = parsed.spans[rows, RULE_TABLE.kinds[rules]]
+        return Judgements(
+            parsed=parsed,
+            verdicts=[VERDICTS[severity] for severity in severities.tolist()],
+            probabilities=probabilities.tolist(),
             n_reasons=np.bincount(rows, minlength=len(links)).tolist(),
-            reasons=self._sentences(marked, rows, rules, spans),
-            spans=spans,
+            reasons=write_sentences(parsed, self.lexicon.brands, rows, rules, quoted),
+            quoted=quoted,
         )
 
-    def _score(self, links: Sequence[str]) -> tuple[Marked, np.ndarray, np.ndarray, np.ndarray]:
-        """The links' marks, their signals, what each signal contributed, and their probabilities."""
-        marked = mark_links(links, self.lexicon)
-        signals = measure(marked, self.memory)
-        contributions = np.zeros_like(signals)
-        run(credit_signals, self.walks, signals, np.empty(BLOCK, np.uint32), contributions)
-        return marked, signals, contributions, self.scale.probabilities(self.walks.start + contributions.sum(axis=1))
+    def score(self, links: Sequence[str]) -> Scores:
+        """What the trees alone make of the links."""
+        parsed = parse_links(links, self.lexicon)
+        features = extract_features(parsed, self.tables)
+        contributions = np.zeros_like(features)
+        run_kernel(add_contributions, len(links), self.predictor, features, np.empty(BLOCK, np.uint32), contributions)
+        probabilities = self.calibration.probabilities(self.predictor.bias + contributions.sum(axis=1))
+        return Scores(parsed, features, contributions, probabilities)
 
-    def _mark_carried_phishing(self, marked: Marked, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mark the phishing links that these rows carry. Gives each one's row and probability."""
-        spans = np.array([*carried_links(marked.letters.tobytes())], np.int64).reshape(-1, 2)
-        rows = np.searchsorted(marked.marks[:, m.LINK, m.END], spans[:, 0])
-        rows, spans = rows[among[rows]], spans[among[rows]]
-        links, causes = read_links([unquote(marked.text[start:end]) for start, end in spans])
+    def _find_carried_phishing(self, parsed: ParsedLinks, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Add a span for each phishing link that these rows carry. Gives each one's row and probability."""
+        bounds = np.array([*carried_links(parsed.chars.tobytes())], np.int64).reshape(-1, 2)
+        rows = np.searchsorted(parsed.spans[:, span.LINK, END], bounds[:, 0])
+        bounds = bounds[among[rows]]
+        rows = rows[among[rows]]
+        links, causes = read_links([unquote(parsed.text[start:end]) for start, end in bounds])
         risks = np.zeros(len(rows))
         if links:
-            risks[np.delete(np.arange(len(rows)), list(causes))] = self._score(links)[-1]
-        bad = risks >= self.scale.phishing
-        marked.marks[rows[bad], m.INNER_LINK, : m.COUNT] = spans[bad]
-        marked.marks[rows[bad], m.INNER_LINK, m.COUNT] = 1
+            risks[np.delete(np.arange(len(rows)), list(causes))] = self.score(links).probabilities
+        bad = risks >= self.calibration.phishing
+        parsed.spans[rows[bad], span.INNER_LINK, :COUNT] = bounds[bad]
+        parsed.spans[rows[bad], span.INNER_LINK, COUNT] = 1
         return rows[bad], risks[bad]
-
-    def _sentences(self, marked: Marked, rows: np.ndarray, rules: np.ndarray, spans: np.ndarray) -> list[str]:
-        text, sentences = marked.text, []
-        starts, ends = spans[:, m.START].tolist(), spans[:, m.END].tolist()
-        for at, (rule, start, end) in enumerate(zip(rules.tolist(), starts, ends, strict=True)):
-            before, after, is_plain = _AROUND_PART[rule]
-            part = text[start:end] if end - start <= MAX_QUOTE else text[start : start + MAX_QUOTE] + "..."
-            if not is_plain:
-                site = marked.marks[rows[at], m.SITE]
-                after = after.format(
-                    site=text[site[m.START] : site[m.END]],
-                    brand=self.lexicon.brands[spans[at, m.BRAND] - 1],
-                    shown=printable(readable(text[start:end])) if "{shown}" in after else "",
-                )
-            sentences.append(f"{before}{part}{after}")
-        return sentences
-
-
-# Joining three strings is several times quicker than filling a template, and most rules need no more.
-_AROUND_PART = [(before, after, "{" not in after) for before, after in (r.text.split("{part}") for r in RULES)]
 
 
 def read_links(urls: Sequence[object]) -> tuple[list[str], dict[int, str]]:
     """The valid links in normal form, and by row the cause of each invalid one."""
-    links, causes = [], {}
+    links = []
+    causes = {}
     for row, url in enumerate(urls):
         try:
             links.append(read_link(url))
@@ -170,25 +144,25 @@ def read_links(urls: Sequence[object]) -> tuple[list[str], dict[int, str]]:
     return links, causes
 
 
-def _results(judged: Judged) -> list[Result]:
-    text, marks = judged.marked.text, judged.marked.marks
-    origins = marks[:, m.LINK, m.START]
-    starts, ends = judged.spans[:, m.START], judged.spans[:, m.END]
-    quotes = zip(starts.tolist(), ends.tolist(), (starts - origins.repeat(judged.n_reasons)).tolist(), strict=True)
-    reasons = [
-        Reason(sentence, text[start:end], offset)
-        for sentence, (start, end, offset) in zip(judged.reasons, quotes, strict=True)
-    ]
+def _results(judgements: Judgements) -> list[Result]:
+    """Each result's `url` is left empty."""
+    parsed = judgements.parsed
+    link_starts = parsed.spans[:, span.LINK, START]
+    starts = judgements.quoted[:, START]
+    ends = judgements.quoted[:, END]
+    offsets = starts - link_starts.repeat(judgements.n_reasons)
+    quotes = zip(judgements.reasons, starts.tolist(), ends.tolist(), offsets.tolist(), strict=True)
+    reasons = [Reason(sentence, parsed.text[start:end], offset) for sentence, start, end, offset in quotes]
     return list(
         map(
             Result,
-            [""] * len(marks),
-            judged.verdicts,
-            judged.probabilities,
-            grouped(reasons, judged.n_reasons),
-            judged.marked.quotes(m.LINK),
-            judged.marked.quotes(m.DOMAIN),
-            (marks[:, m.DOMAIN, m.START] - origins).tolist(),
+            [""] * len(parsed),
+            judgements.verdicts,
+            judgements.probabilities,
+            grouped(reasons, judgements.n_reasons),
+            parsed.quotes(span.LINK),
+            parsed.quotes(span.DOMAIN),
+            (parsed.spans[:, span.DOMAIN, START] - link_starts).tolist(),
         )
     )
 

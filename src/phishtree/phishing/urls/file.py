@@ -11,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from phishtree.phishing.urls.detector import Detector, Scale
-from phishtree.phishing.urls.lexicon import Lexicon
-from phishtree.phishing.urls.lookup import VALUE_MASK, Lookup, indexed
-from phishtree.phishing.urls.signals import SIGNAL_NAMES, Memory
-from phishtree.phishing.urls.wording import COUNTS, SLOTS, Wording
-from phishtree.phishing.urls.words import NUMBER_SHIFT
+from phishtree.phishing.urls.detector import Detector
+from phishtree.phishing.urls.features.extraction import LearnedTables
+from phishtree.phishing.urls.features.keywords import NUMBER_SHIFT
+from phishtree.phishing.urls.features.lexicon import Lexicon
+from phishtree.phishing.urls.features.ngrams import N_COUNTS, N_WEIGHTS, NgramModel
+from phishtree.phishing.urls.model.calibration import Calibration
+from phishtree.phishing.urls.parse.hashing import VALUE_MASK, HashTable, indexed
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.tree.checks import require
@@ -36,19 +37,19 @@ def shipped_detector() -> Detector:
 
 
 def detector_to_bytes(detector: Detector) -> bytes:
-    lexicon, memory = detector.lexicon, detector.memory
+    lexicon = detector.lexicon
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "scale": detector.scale._asdict(),
+        "scale": detector.calibration._asdict(),
         "brands": lexicon.brands,
     }
     tables = {name: getattr(lexicon, name) for name in ("hosts", "words", "lookalikes")}
-    tables |= {"suffixes": memory.suffixes, "sites": memory.sites}
+    tables |= {"suffixes": detector.tables.suffixes, "sites": detector.tables.sites}
     members = {
         "header.json": json.dumps(header).encode(),
         "trees.json": model_to_bytes(detector.model),
-        **{name: array.tobytes() for name, array in memory.wording._asdict().items()},
+        **{name: array.tobytes() for name, array in detector.tables.ngrams._asdict().items()},
         **{name: table.entries.astype("<i8").tobytes() for name, table in tables.items()},
     }
     data = BytesIO()
@@ -81,17 +82,17 @@ def _read(archive: zipfile.ZipFile) -> Detector:
     require(header["version"] == VERSION, f"its format is not version {VERSION}; upgrade phishtree")
 
     model = model_from_bytes(_member(archive, "trees.json"), "its model")
-    columns = [(column.name, column.kind) for column in model.columns]
-    fits = model.algorithm == "boosted" and len(model.labels) == 2
-    require(fits and columns == [(name, "numeric") for name in SIGNAL_NAMES], "its trees are not for links")
+    numeric = all(column.kind == "numeric" for column in model.columns)
+    fits = model.aggregation == "sum" and model.link_function == "logistic" and len(model.labels) == 2
+    require(fits and numeric, "its trees are not for links")
 
-    wording = Wording(
+    ngrams = NgramModel(
         np.frombuffer(_member(archive, "weights"), np.int8),
         np.frombuffer(_member(archive, "familiarity"), np.uint8),
     )
-    require(tuple(map(len, wording)) == (SLOTS, COUNTS), "its wording tables are of the wrong size")
-    memory = Memory(wording, _table(archive, "suffixes"), _table(archive, "sites"))
-    return Detector(_lexicon(archive, header["brands"]), memory, model, _scale(header["scale"]))
+    require(tuple(map(len, ngrams)) == (N_WEIGHTS, N_COUNTS), "its n-gram tables are of the wrong size")
+    tables = LearnedTables(ngrams, _table(archive, "suffixes"), _table(archive, "sites"))
+    return Detector(_lexicon(archive, header["brands"]), tables, model, _calibration(header["scale"]))
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -102,7 +103,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return stream.read(member.file_size)
 
 
-def _table(archive: zipfile.ZipFile, name: str) -> Lookup:
+def _table(archive: zipfile.ZipFile, name: str) -> HashTable:
     entries = np.frombuffer(_member(archive, name), "<i8").astype(np.int64, copy=False)
     in_order = (entries[:1] >= 0).all() and (entries[1:] >= entries[:-1]).all()
     require(bool(in_order), f"its table of {name} is out of order")
@@ -118,10 +119,14 @@ def _lexicon(archive: zipfile.ZipFile, brands: object) -> Lexicon:
     return Lexicon(hosts, words, lookalikes, tuple(brands))
 
 
-def _scale(fields: object) -> Scale:
-    if not isinstance(fields, dict) or not all(type(fields.get(name)) is float for name in Scale._fields):
-        raise InputError("its scale is not four numbers")
-    scale = Scale(*(fields[name] for name in Scale._fields))
-    sound = all(map(math.isfinite, scale)) and scale.slope > 0 and 0 < scale.suspicious <= scale.phishing <= 1
-    require(sound, "its scale is out of range")
-    return scale
+def _calibration(fields: object) -> Calibration:
+    if not isinstance(fields, dict) or not all(type(fields.get(name)) is float for name in Calibration._fields):
+        raise InputError("its calibration is not four numbers")
+    calibration = Calibration(*(fields[name] for name in Calibration._fields))
+    sound = (
+        all(map(math.isfinite, calibration))
+        and calibration.slope > 0
+        and 0 < calibration.suspicious <= calibration.phishing <= 1
+    )
+    require(sound, "its calibration is out of range")
+    return calibration

@@ -10,7 +10,7 @@ BASE_RATE = 0.1
 
 
 class Reason(str):
-    """A sentence, which quotes `part`: the stretch `link[start:end]`. An invalid link's cause has no part."""
+    """A sentence, which quotes `part`: the text `link[start:end]`. An invalid link's cause has no part."""
 
     part: str
     start: int
@@ -18,7 +18,9 @@ class Reason(str):
 
     def __new__(cls, text: str, part: str = "", start: int = 0) -> Self:
         reason = str.__new__(cls, text)
-        reason.part, reason.start, reason.end = part, start, start + len(part)
+        reason.part = part
+        reason.start = start
+        reason.end = start + len(part)
         return reason
 
     @property

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from phishtree.learn.folds import assign_folds
-from phishtree.phishing.urls import marks as m
-from phishtree.phishing.urls.marks import Marked
+from phishtree.phishing.urls.parse import span
+from phishtree.phishing.urls.parse.span import ParsedLinks
 from phishtree.runtime.errors import InputError
 from phishtree.table.typed import Target
 
 CLASSES = np.array(["legitimate", "phishing"])
 N_FOLDS = 5
 MIN_SITES = 10
-MAX_LINKS_A_SITE = 12
-MAX_LINKS_A_SERVICE = 400
+MAX_LINKS_PER_SITE = 12
+MAX_LINKS_PER_SERVICE = 400
 CAMPAIGN_SIZE = 5
 PLATFORM_SIZE = 200
 
@@ -25,7 +25,7 @@ PLATFORM_SIZE = 200
 class Examples:
     """Links in normal form, each with its label and the number of the source that it came from."""
 
-    marked: Marked
+    parsed: ParsedLinks
     phishing: np.ndarray
     source: np.ndarray
 
@@ -33,35 +33,37 @@ class Examples:
         return len(self.phishing)
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.marked.take(rows), self.phishing[rows], self.source[rows])
+        return Examples(self.parsed.take(rows), self.phishing[rows], self.source[rows])
 
 
 def capped(examples: Examples) -> Examples:
     """The first few different links of each site and label. The examples must come in random order."""
-    marked = examples.marked
-    bare = [re.sub(r"^\w+://(www\.)?|/$", "", link) for link in marked.quotes(m.LINK)]
+    parsed = examples.parsed
+    bare = [re.sub(r"^\w+://(www\.)?|/$", "", link) for link in parsed.quotes(span.LINK)]
     examples = examples.take(_rank(_groups(bare, examples.phishing)) == 0)
-    limit = np.where(is_service(examples.marked), MAX_LINKS_A_SERVICE, MAX_LINKS_A_SITE)
-    return examples.take(_rank(_groups(examples.marked.quotes(m.SITE), examples.phishing)) < limit)
+    limit = np.where(is_service(examples.parsed), MAX_LINKS_PER_SERVICE, MAX_LINKS_PER_SITE)
+    return examples.take(_rank(_groups(examples.parsed.quotes(span.SITE), examples.phishing)) < limit)
 
 
-def is_service(marked: Marked) -> np.ndarray:
+def is_service(parsed: ParsedLinks) -> np.ndarray:
     """Links whose host serves everyone's pages alike."""
-    return marked.has(m.USER_CONTENT) | marked.has(m.SHORTENER)
+    return parsed.has(span.USER_CONTENT) | parsed.has(span.SHORTENER)
 
 
-def has_page(marked: Marked) -> np.ndarray:
-    return marked.has(m.PATH) | marked.has(m.QUERY)
+def has_page(parsed: ParsedLinks) -> np.ndarray:
+    return parsed.has(span.PATH) | parsed.has(span.QUERY)
 
 
-def deal_folds(examples: Examples, seed: int) -> np.ndarray:
+def site_folds(examples: Examples, seed: int) -> np.ndarray:
     """Sites whose names start alike share a fold, which keeps each site, and most campaigns, in one.
 
     On a service, each user's pages are a site.
     """
-    marked, phishing = examples.marked, examples.phishing
-    sites, paths = marked.quotes(m.SITE), marked.quotes(m.PATH)
-    for row in np.flatnonzero(is_service(marked)):
+    parsed = examples.parsed
+    phishing = examples.phishing
+    sites = parsed.quotes(span.SITE)
+    paths = parsed.quotes(span.PATH)
+    for row in np.flatnonzero(is_service(parsed)):
         sites[row] = paths[row][:24] + sites[row]
     site = _numbered(sites)
     for name, members in (("legitimate", ~phishing), ("phishing", phishing)):
@@ -69,41 +71,44 @@ def deal_folds(examples: Examples, seed: int) -> np.ndarray:
             raise InputError(f"learning needs {name} links from at least {MIN_SITES} sites, not {n_sites}")
     family = _numbered([name[:5] for name in sites])
     # A family that is much of a class would leave the other folds short of it.
-    is_large = np.bincount(family, 1 / np.bincount(phishing)[phishing * 1])[family] > 1 / (4 * N_FOLDS)
+    is_large = np.bincount(family, 1 / np.bincount(phishing)[phishing.astype(np.intp)])[family] > 1 / (4 * N_FOLDS)
     groups = np.where(is_large, site + len(site), family)
     return assign_folds(Target("label", phishing.astype(np.int32), CLASSES), N_FOLDS, seed, groups)
 
 
-def weigh(examples: Examples) -> np.ndarray:
+def sample_weights(examples: Examples) -> np.ndarray:
     """Weights that average 1. Home pages weigh the same in both classes, and so do links with a path."""
-    marked, phishing = examples.marked, examples.phishing
-    sizes = _sizes(_groups(marked.quotes(m.SITE), phishing), np.ones(len(examples)))
-    weights = sizes ** np.where(is_service(marked), -0.4, -0.7)
+    parsed = examples.parsed
+    phishing = examples.phishing
+    sizes = _sizes(_groups(parsed.quotes(span.SITE), phishing), np.ones(len(examples)))
+    weights = sizes ** np.where(is_service(parsed), -0.4, -0.7)
 
-    kits = [re.sub(r"\d+", "0", path.lower()) for path in marked.quotes(m.PATH)]
-    patterns = [re.sub(r"\d", "0", host[:7]) for host in marked.quotes(m.HOST)]
+    kits = [re.sub(r"\d+", "0", path.lower()) for path in parsed.quotes(span.PATH)]
+    patterns = [re.sub(r"\d", "0", host[:7]) for host in parsed.quotes(span.HOST)]
     for members, texts, size in (
-        (phishing & marked.has(m.PATH), kits, CAMPAIGN_SIZE),
-        (phishing & marked.has(m.HOST), patterns, CAMPAIGN_SIZE),
-        (marked.has(m.TENANT), marked.quotes(m.SUFFIX), PLATFORM_SIZE),
+        (phishing & parsed.has(span.PATH), kits, CAMPAIGN_SIZE),
+        (phishing & parsed.has(span.HOST), patterns, CAMPAIGN_SIZE),
+        (parsed.has(span.TENANT), parsed.quotes(span.SUFFIX), PLATFORM_SIZE),
     ):
         totals = _sizes(_groups(texts, phishing), weights)
         weights = np.where(members, weights / np.sqrt(np.maximum(totals / size, 1)), weights)
 
     weights /= np.sqrt(_sizes(examples.source * 2 + phishing, weights))
-    return balanced(weights, phishing, has_page(marked))
+    return balanced(weights, phishing, has_page(parsed))
 
 
 def balanced(weights: np.ndarray, phishing: np.ndarray, kind: np.ndarray) -> np.ndarray:
     """Scale weights so that the classes weigh the same within each kind of link, and average 1.
 
-    A kind weighs what its classes did on their geometric mean, so that a class which is scarce in it is not
-    blown up without limit.
+    Within a kind, each class is scaled to the geometric mean of the two classes' totals, so that a class which is
+    scarce there is not blown up without limit.
     """
-    weights = weights / _sizes(phishing.astype(np.intp), weights)
+    label = phishing.astype(np.intp)
+    kind = kind.astype(np.intp)
+    weights = weights / _sizes(label, weights)
     totals = np.bincount(kind * 2 + phishing, weights, 2 * kind.max() + 2).reshape(-1, 2)
     target = np.where(totals.all(axis=1), np.sqrt(totals.prod(axis=1)), totals.sum(axis=1))
-    weights = weights * target[kind * 1] / totals[kind * 1, phishing * 1]
+    weights = weights * target[kind] / totals[kind, label]
     return weights / weights.mean()
 
 

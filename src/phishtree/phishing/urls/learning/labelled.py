@@ -16,7 +16,8 @@ from phishtree.table.matching import find_names, listed, quoted
 PHISHING = {"phishing", "phish", "phishy", "malicious", "fraud", "scam", "bad"}
 LEGITIMATE = {"legitimate", "legit", "benign", "safe", "clean", "good", "ham", "low-risk"}
 # These say nothing by themselves, so they are read only under a name that does not turn them around.
-YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
+YES = {"1", "1.0", "true", "yes"}
+NO = {"0", "0.0", "false", "no"}
 LABEL_NAMES = (
     "label",
     "is_phishing",
@@ -58,7 +59,8 @@ def read_labelled(paths: Sequence[str], names: LabelOptions, options: ReadOption
         label = _label_column(frame, opened.column, names.label, file)
         phishing = _meanings(frame.get_column(label), names.phishing, file, notes)
         valid, causes = read_links(frame.get_column(opened.column).to_list())
-        for row, cause in list(causes.items())[:1]:
+        if causes:
+            row, cause = next(iter(causes.items()))
             notes.append(f"{file}: left out {len(causes):,} invalid; the first is row {row + 1}, where {cause}.")
         links += valid
         labels.append(np.delete(phishing, list(causes)))
@@ -89,8 +91,9 @@ def _label_column(frame: pl.DataFrame, links: str, wanted: str | None, file: str
 
 def _meanings(column: pl.Series, chosen: str | None, file: str, notes: list[str]) -> np.ndarray:
     labels = column.fill_null("").str.strip_chars().str.to_lowercase()
-    for row in (labels == "").arg_true().head(1):
-        raise InputError(f"{file}: row {row + 1} has no label")
+    unlabelled = (labels == "").arg_true()
+    if len(unlabelled):
+        raise InputError(f"{file}: row {unlabelled[0] + 1} has no label")
     seen = set(labels.unique())
     if chosen is not None:
         others = seen - {chosen.strip().lower()}

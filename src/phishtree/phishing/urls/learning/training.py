@@ -9,16 +9,17 @@ import numpy as np
 
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
-from phishtree.phishing.urls.detector import DECIMALS, Detector, Scale
+from phishtree.phishing.urls.detector import Detector
+from phishtree.phishing.urls.features.extraction import FEATURE_NAMES
 from phishtree.phishing.urls.learning.examples import CLASSES
-from phishtree.phishing.urls.learning.lessons import Lessons, prepare
+from phishtree.phishing.urls.learning.matrix import FeatureMatrix, build_matrix
+from phishtree.phishing.urls.model.calibration import DECIMALS, Calibration, sigmoid
 from phishtree.phishing.urls.results import BASE_RATE
-from phishtree.phishing.urls.signals import SIGNAL_NAMES
 from phishtree.table.typed import Column, Table, Target
 from phishtree.tree.arrays import Tree
 from phishtree.tree.model import Model
 
-COLUMNS = tuple(map(Column, SIGNAL_NAMES))
+COLUMNS = tuple(map(Column, FEATURE_NAMES))
 SETTINGS = Settings(
     algorithm="boosted",
     n_estimators=400,
@@ -28,7 +29,7 @@ SETTINGS = Settings(
     max_features=0.25,
     early_stopping=False,
 )
-ROWS_A_LEAF = 50
+MIN_SAMPLES_LEAF = 50
 HELD_OUT_FOLD = 0
 # Verdicts turn on the few legitimate links that score worst, so the trees are made to mind them more.
 LEGITIMATE_WEIGHT = 3.0
@@ -38,7 +39,7 @@ FALSE_PHISHING = 0.0025
 FALSE_SUSPICIOUS = 0.04
 
 
-class Trial(NamedTuple):
+class HoldoutScore(NamedTuple):
     """How the detector did on the held-out sites, which also set its thresholds."""
 
     n_phishing: int
@@ -49,24 +50,25 @@ class Trial(NamedTuple):
 
 def learn_detector(
     links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int = 0
-) -> tuple[Detector, Trial]:
+) -> tuple[Detector, HoldoutScore]:
     """`links` are as `read_link` gives them; `source` numbers the lists that they came from."""
-    lexicon, memory, lessons = prepare(links, phishing, source, seed)
-    held = (lessons.fold == HELD_OUT_FOLD) & lessons.collected
-    trial_model = _grow(lessons, lessons.fold != HELD_OUT_FOLD, seed)
-    scores = trial_model.scores(Table(COLUMNS, lessons.signals[held]))[:, 0]
-    scale = _fit_scale(scores, lessons, held)
-    flagged, truth = scale.probabilities(scores) >= scale.phishing, lessons.phishing[held]
-    trial = Trial(int(truth.sum()), int((~truth).sum()), flagged[truth].mean(), flagged[~truth].mean())
-    return Detector(lexicon, memory, _grow(lessons, slice(None), seed), scale), trial
+    lexicon, tables, matrix = build_matrix(links, phishing, source, seed)
+    held = (matrix.fold == HELD_OUT_FOLD) & matrix.collected
+    holdout_model = _grow(matrix, matrix.fold != HELD_OUT_FOLD, seed)
+    scores = holdout_model.scores(Table(COLUMNS, matrix.features[held]))[:, 0]
+    calibration = _calibrate(scores, matrix, held)
+    flagged = calibration.probabilities(scores) >= calibration.phishing
+    truth = matrix.phishing[held]
+    holdout = HoldoutScore(int(truth.sum()), int((~truth).sum()), flagged[truth].mean(), flagged[~truth].mean())
+    return Detector(lexicon, tables, _grow(matrix, slice(None), seed), calibration), holdout
 
 
-def _grow(lessons: Lessons, rows: np.ndarray | slice, seed: int) -> Model:
-    target = Target("label", lessons.phishing[rows].astype(np.int32), CLASSES)
-    leaf = int(np.clip(len(target) // 200, 2, ROWS_A_LEAF))
+def _grow(matrix: FeatureMatrix, rows: np.ndarray | slice, seed: int) -> Model:
+    target = Target("label", matrix.phishing[rows].astype(np.int32), CLASSES)
+    leaf = int(np.clip(len(target) // 200, 2, MIN_SAMPLES_LEAF))
     settings = replace(SETTINGS, min_samples_leaf=leaf, random_state=seed)
-    weights = lessons.weights * np.where(lessons.phishing, 1, LEGITIMATE_WEIGHT)
-    model = train(Table(COLUMNS, lessons.signals[rows]), target, settings, weights[rows])
+    weights = matrix.weights * np.where(matrix.phishing, 1, LEGITIMATE_WEIGHT)
+    model = train(Table(COLUMNS, matrix.features[rows]), target, settings, weights[rows])
     at_even_odds = model.baseline[0] + math.log(LEGITIMATE_WEIGHT)
     return replace(model, trees=tuple(map(_rounded, model.trees)), baseline=(at_even_odds,))
 
@@ -77,30 +79,34 @@ def _rounded(tree: Tree) -> Tree:
     return replace(tree, value=tree.value.round(5), weight=weight, score=tree.score.round(2), gain=tree.gain.round())
 
 
-def _fit_scale(scores: np.ndarray, lessons: Lessons, held: np.ndarray) -> Scale:
-    phishing, weights = lessons.phishing[held], lessons.weights[held]
+def _calibrate(scores: np.ndarray, matrix: FeatureMatrix, held: np.ndarray) -> Calibration:
+    phishing, weights = matrix.phishing[held], matrix.weights[held]
     slope, intercept = _platt(scores, phishing, weights)
-    scale = Scale(slope, round(intercept + math.log(BASE_RATE / (1 - BASE_RATE)), 6), 0.5, 0.5)
-    unknown = ~phishing & (lessons.signals[held, SIGNAL_NAMES.index("known_site")] == 0)
+    calibration = Calibration(slope, round(intercept + math.log(BASE_RATE / (1 - BASE_RATE)), 6), 0.5, 0.5)
+    unknown = ~phishing & (matrix.features[held, FEATURE_NAMES.index("known_site")] == 0)
     honest = unknown if unknown.any() else ~phishing
     shares = [1 - FALSE_SUSPICIOUS, 1 - FALSE_PHISHING]
-    cuts = np.quantile(scale.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf")
-    # A few easy links could put the cuts anywhere, so they are kept where the words have their plain sense.
-    suspicious, flagged = np.clip(cuts + 10**-DECIMALS, (BASE_RATE, 0.5), (0.3, 0.95)).round(DECIMALS).tolist()
-    return scale._replace(suspicious=suspicious, phishing=flagged)
+    thresholds = np.quantile(
+        calibration.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf"
+    )
+    # A few easy links could put the thresholds anywhere, so they are kept where the verdicts have their plain sense.
+    suspicious, flagged = np.clip(thresholds + 10**-DECIMALS, (BASE_RATE, 0.5), (0.3, 0.95)).round(DECIMALS).tolist()
+    return calibration._replace(suspicious=suspicious, phishing=flagged)
 
 
 def _platt(scores: np.ndarray, phishing: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """The slope and intercept of a logistic regression on the scores, at even odds.
 
-    It is drawn towards leaving them as they are, which decides when the links are few or easily parted.
+    An L2 penalty pulls it towards slope 1 and intercept 0, which matters when the links are few or separable.
     """
     weights = weights * len(weights) / 2 / np.bincount(phishing, weights)[phishing.astype(np.intp)]
-    inputs, unchanged = np.column_stack([scores, np.ones(len(scores))]), np.array([1.0, 0.0])
-    line, pull = unchanged.copy(), 10.0
+    inputs = np.column_stack([scores, np.ones(len(scores))])
+    unchanged = np.array([1.0, 0.0])
+    line = unchanged.copy()
+    penalty = 10.0
     for _ in range(25):  # Newton's method
-        chances = 0.5 + 0.5 * np.tanh(0.5 * inputs @ line)
-        gradient = inputs.T @ (weights * (chances - phishing)) + pull * (line - unchanged)
-        curvature = inputs.T * (weights * chances * (1 - chances)) @ inputs + pull * np.eye(2)
-        line -= np.linalg.solve(curvature, gradient).clip(-0.25, 0.25)
+        probabilities = sigmoid(inputs @ line)
+        gradient = inputs.T @ (weights * (probabilities - phishing)) + penalty * (line - unchanged)
+        hessian = inputs.T * (weights * probabilities * (1 - probabilities)) @ inputs + penalty * np.eye(2)
+        line -= np.linalg.solve(hessian, gradient).clip(-0.25, 0.25)
     return max(round(float(line[0]), 6), 0.05), float(line[1])

@@ -4,7 +4,7 @@ from urllib.parse import quote
 import pytest
 
 from phishtree import InputError
-from phishtree.phishing.urls.links import MAX_LENGTH, MAX_WRAPPERS, read_link
+from phishtree.phishing.urls.parse.normalizing import MAX_LENGTH, MAX_WRAPPERS, read_link
 
 TARGET = "https://shop.example/a?b=1&c=2"
 ESCAPED = quote(TARGET, safe="")

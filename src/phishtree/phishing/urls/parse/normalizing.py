@@ -4,7 +4,7 @@ import re
 
 import can_ada
 
-from phishtree.phishing.urls.wrappers import destination
+from phishtree.phishing.urls.parse.wrappers import destination
 from phishtree.runtime.errors import InputError
 
 MAX_LENGTH = 8192

@@ -18,9 +18,9 @@ _RUN_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_
 _CARRIED = re.compile(rb"[=?]((?:https?(?::|%3a)|)(?:/|%2f){2}[^&\n]+)")
 
 
-def carried_links(letters: bytes) -> Iterator[tuple[int, int]]:
+def carried_links(chars: bytes) -> Iterator[tuple[int, int]]:
     """Where lines of lower-case links carry others, to which any site with an open redirect would forward."""
-    return (match.span(1) for match in _CARRIED.finditer(letters))
+    return (match.span(1) for match in _CARRIED.finditer(chars))
 
 
 def destination(link: str, host: str) -> str:

@@ -1,4 +1,4 @@
-"""Text to 48-bit keys, and a table from keys to small numbers that kernels can read."""
+"""A read-only hash table that kernels can use: text is hashed to a 48-bit key, which maps to a 15-bit value."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,26 +14,26 @@ VALUE_MASK = (1 << VALUE_BITS) - 1
 BUCKET_BITS = 15
 
 
-class Lookup(NamedTuple):
-    """Sorted entries, each a key above a value, and where each run of equal leading bits starts."""
+class HashTable(NamedTuple):
+    """Sorted entries, each `key << VALUE_BITS | value`, and where each bucket of equal leading bits starts."""
 
     entries: np.ndarray
     starts: np.ndarray
 
 
-def indexed(entries: np.ndarray) -> Lookup:
+def indexed(entries: np.ndarray) -> HashTable:
     sizes = np.bincount(entries >> (63 - BUCKET_BITS), minlength=1 << BUCKET_BITS)
-    return Lookup(frozen(entries), frozen(np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)))
+    return HashTable(frozen(entries), frozen(np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)))
 
 
-def lookup_of_keys(keys: np.ndarray, values: np.ndarray) -> Lookup:
+def table_of_keys(keys: np.ndarray, values: np.ndarray) -> HashTable:
     return indexed(np.sort(keys << VALUE_BITS | values))
 
 
-def lookup_of_texts(values: Mapping[str, int]) -> Lookup:
+def table_of_texts(values: Mapping[str, int]) -> HashTable:
     with np.errstate(over="ignore"):
         keys = [key_of.plain(hash_onto.plain(SEED, text.encode(), 0, len(text))) for text in values]
-    return lookup_of_keys(np.array(keys, np.int64), np.array(list(values.values()), np.int64))
+    return table_of_keys(np.array(keys, np.int64), np.array(list(values.values()), np.int64))
 
 
 @inlined
@@ -54,7 +54,7 @@ def key_of(state: np.uint64) -> np.int64:
 
 
 @inlined
-def find(table: Lookup, key: int) -> int:
+def find(table: HashTable, key: int) -> int:
     """The key's value, or 0 if it has none."""
     bucket = key >> (63 - VALUE_BITS - BUCKET_BITS)
     for at in range(table.starts[bucket], table.starts[bucket + 1]):

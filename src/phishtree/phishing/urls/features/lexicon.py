@@ -8,10 +8,11 @@ from pathlib import Path
 
 import can_ada
 
-from phishtree.phishing.urls import anatomy, words
-from phishtree.phishing.urls.lookup import Lookup, lookup_of_texts
+from phishtree.phishing.urls.features import keywords
+from phishtree.phishing.urls.parse import splitting
+from phishtree.phishing.urls.parse.hashing import HashTable, table_of_texts
 
-LISTS = Path(__file__).with_name("lists")
+LISTS = Path(__file__).parents[1] / "lists"
 # Suffixes that a registry opens only to governments, armed forces, schools and universities.
 _RESTRICTED = re.compile(
     r"gov|edu|mil|int|bank|(?:.+\.)?(?:gov|gob|gouv|govt|gub|gv|go|edu|ac|mil|k12|sch|lg|ed|jus|nhs|police|gc)"
@@ -21,9 +22,9 @@ _RESTRICTED = re.compile(
 
 @dataclass(frozen=True)
 class Lexicon:
-    hosts: Lookup
-    words: Lookup
-    lookalikes: Lookup
+    hosts: HashTable
+    words: HashTable
+    lookalikes: HashTable
     brands: tuple[str, ...]
 
 
@@ -51,18 +52,18 @@ def build_lexicon(ordinary: Iterable[str] = ()) -> Lexicon:
     """`ordinary` words, such as "finance", never count as a misspelt brand, such as "binance"."""
     brands = list(brand_domains())
     return Lexicon(
-        hosts=lookup_of_texts(_host_flags()),
-        words=lookup_of_texts(_word_values(brands)),
-        lookalikes=lookup_of_texts(_lookalike_values(brands, ordinary)),
+        hosts=table_of_texts(_host_flags()),
+        words=table_of_texts(_word_values(brands)),
+        lookalikes=table_of_texts(_lookalike_values(brands, ordinary)),
         brands=tuple(brand.rstrip("!") for brand in brands),
     )
 
 
 def _host_flags() -> dict[str, int]:
     rules = [*_suffix_rules()]
-    rules += [(name, anatomy.PLATFORM) for name in read_entries("platforms")]
-    rules += [(name, anatomy.SHORTENS) for name in read_entries("shorteners")]
-    rules += [(name, anatomy.OFFICIAL) for name in read_entries("brands") if "." in name]
+    rules += [(name, splitting.PLATFORM) for name in read_entries("platforms")]
+    rules += [(name, splitting.SHORTENS) for name in read_entries("shorteners")]
+    rules += [(name, splitting.OFFICIAL) for name in read_entries("brands") if "." in name]
     for line in read_list("user-content"):
         rules += _user_content_rules(line)
     flags: dict[str, int] = defaultdict(int)
@@ -74,67 +75,68 @@ def _host_flags() -> dict[str, int]:
 
 def _suffix_rules() -> Iterator[tuple[str, int]]:
     text = (LISTS / "public_suffix_list.dat").read_text(encoding="utf-8")
-    for section, flag in zip(text.split("===BEGIN PRIVATE DOMAINS==="), (0, anatomy.PRIVATE), strict=True):
+    for section, flag in zip(text.split("===BEGIN PRIVATE DOMAINS==="), (0, splitting.PRIVATE), strict=True):
         for sign, rule in re.findall(r"^(!|\*\.)?([^/\s]+)$", section, re.MULTILINE):
             name = can_ada.idna_encode(rule).decode()
-            kind = {"": anatomy.PUBLIC, "*.": anatomy.WILDCARD, "!": anatomy.EXCEPTION}[sign]
+            kind = {"": splitting.PUBLIC, "*.": splitting.WILDCARD, "!": splitting.EXCEPTION}[sign]
             restricted = _RESTRICTED.fullmatch(name) and (not flag or name.endswith(".gov.uk"))
-            yield name, kind | flag | (anatomy.RESTRICTED if restricted else 0)
+            yield name, kind | flag | (splitting.RESTRICTED if restricted else 0)
 
 
 def _user_content_rules(line: list[str]) -> Iterator[tuple[str, int]]:
     for entry in line:
         if entry.startswith("/"):
-            yield line[0].rstrip(":") + entry, anatomy.SHARED
+            yield line[0].rstrip(":") + entry, splitting.SHARED
         elif entry.startswith("!"):
-            yield line[0] + entry[1:], anatomy.OWN_PAGE
+            yield line[0] + entry[1:], splitting.OWN_PAGE
         elif not entry.endswith(":"):
-            yield entry, anatomy.SHARED
+            yield entry, splitting.SHARED
 
 
 def _word_values(brands: list[str]) -> dict[str, int]:
     kinds = {
-        words.LURE: read_entries("lures"),
-        words.FOLDER: read_entries("system-folders"),
-        words.SUFFIX_WORD: ["com!", "gov!", "gouv!", "co.uk!", "co.jp!", "co-jp!", "ne.jp!"],
-        words.SCRIPT: ["php"],
-        words.LINK_WORD: ["http:", "https:", "http%3a", "https%3a"],
-        words.BRAND: brands,
+        keywords.LURE: read_entries("lures"),
+        keywords.FOLDER: read_entries("system-folders"),
+        keywords.SUFFIX_WORD: ["com!", "gov!", "gouv!", "co.uk!", "co.jp!", "co-jp!", "ne.jp!"],
+        keywords.SCRIPT: ["php"],
+        keywords.LINK_WORD: ["http:", "https:", "http%3a", "https%3a"],
+        keywords.BRAND: brands,
     }
     values = {
-        word.rstrip("!"): kind | (words.ALONE if word.endswith("!") else 0)
+        word.rstrip("!"): kind | (keywords.ALONE if word.endswith("!") else 0)
         for kind, listed in kinds.items()
         for word in listed
     }
-    return {word[:end]: words.PREFIX for word in values for end in range(3, len(word))} | values
+    return {word[:end]: keywords.PREFIX for word in values for end in range(3, len(word))} | values
 
 
 def _lookalike_values(brands: list[str], ordinary: Iterable[str]) -> dict[str, int]:
-    slips: dict[str, int] = {}
+    typos: dict[str, int] = {}
     same = {}
     for number, brand in enumerate(brands, 1):
-        seen, value = _outline(brand.rstrip("!")), number << words.NUMBER_SHIFT
-        if len(seen) >= words.MIN_TYPO_LENGTH and not brand.endswith("!"):
-            same[seen] = value | words.SAME
-            slips |= {slip: value | kind for slip, kind in _slips(seen)}
+        skeleton = _skeleton(brand.rstrip("!"))
+        value = number << keywords.NUMBER_SHIFT
+        if len(skeleton) >= keywords.MIN_TYPO_LENGTH and not brand.endswith("!"):
+            same[skeleton] = value | keywords.SAME
+            typos |= {typo: value | kind for typo, kind in _typos(skeleton)}
         else:
-            same[seen] = value | words.SAME_IF_ALONE
-    harmless = dict.fromkeys(map(_outline, ordinary), words.ORDINARY)
-    prose = " ".join(word for word in harmless if not any(seen in word for seen in same if len(seen) > 5))
-    return {slip: value for slip, value in slips.items() if slip not in prose} | harmless | same
+            same[skeleton] = value | keywords.SAME_IF_ALONE
+    harmless = dict.fromkeys(map(_skeleton, ordinary), keywords.ORDINARY)
+    prose = " ".join(word for word in harmless if not any(skeleton in word for skeleton in same if len(skeleton) > 5))
+    return {typo: value for typo, value in typos.items() if typo not in prose} | harmless | same
 
 
-def _slips(name: str) -> Iterator[tuple[str, int]]:
-    """A letter changed, left out or swapped with the next. The first is only ever changed."""
+def _typos(name: str) -> Iterator[tuple[str, int]]:
+    """A letter changed, left out or swapped with the next. The first letter is only ever changed."""
     for at, letter in enumerate(name):
         before, after = name[:at], name[at + 1 :]
-        yield before + chr(words.ANY_LETTER) + after, words.SLIPPED_IF_ALONE
+        yield before + chr(keywords.ANY_LETTER) + after, keywords.TYPO_IF_ALONE
         if before and after:
-            yield before + after, words.SLIPPED
-            yield before + after[0] + letter + after[1:], words.SLIPPED
-    yield name[:-1], words.SLIPPED_IF_ALONE  # Inside a word it may go on otherwise: telegraph is not telegram.
+            yield before + after, keywords.TYPO
+            yield before + after[0] + letter + after[1:], keywords.TYPO
+    yield name[:-1], keywords.TYPO_IF_ALONE  # Inside a word it may go on otherwise: telegraph is not telegram.
 
 
-def _outline(word: str) -> str:
+def _skeleton(word: str) -> str:
     out = bytearray(len(word))
-    return out[: words.outline.plain(word.encode(), 0, len(word), out)].decode()
+    return out[: keywords.write_skeleton.plain(word.encode(), 0, len(word), out)].decode()

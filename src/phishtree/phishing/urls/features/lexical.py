@@ -1,21 +1,22 @@
-"""A kernel that counts what each part of a link is made of."""
+"""Lexical features: the length of each part of a link, and counts of its kinds of character."""
 
 import numpy as np
 
-from phishtree.phishing.urls import marks as m
+from phishtree.phishing.urls.parse import span
+from phishtree.phishing.urls.parse.span import END, START
 from phishtree.runtime.kernels import inlined, kernel
 
-SHAPE_NAMES = (
+LEXICAL_FEATURES = (
     "length",
     "pieces",
     "hyphens",
     "digits",
-    "switches",
+    "switches",  # Between letters and digits.
     "consonant_run",
     "vowel_share",
     "capitals",
 )
-N_SHAPES = len(SHAPE_NAMES)
+N_LEXICAL_FEATURES = len(LEXICAL_FEATURES)
 # Trees gain nothing from telling long from longer, and train faster on fewer distinct values.
 MAX_COUNT = 200
 
@@ -26,32 +27,38 @@ for _kind, _members in enumerate((b"aeiouy", b"bcdfghjklmnpqrstvwxz", b"01234567
 
 
 @kernel
-def measure_shapes(text: np.ndarray, marks: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out`, which is links by parts by shapes. `text` keeps its letter case."""
-    for row in range(len(marks)):
-        for part in range(m.N_PARTS):
-            start = np.int64(marks[row, part, m.START])
-            end = min(np.int64(marks[row, part, m.END]), start + MAX_COUNT)
-            _measure(text, start, end, out[row, part * N_SHAPES :])
+def count_lexical(text: np.ndarray, spans: np.ndarray, out: np.ndarray, first: int) -> None:
+    """Fill the columns of `out` from `first` on, part by part. `text` keeps its letter case."""
+    for row in range(len(spans)):
+        for part in range(span.N_PARTS):
+            start = np.int64(spans[row, part, START])
+            end = min(np.int64(spans[row, part, END]), start + MAX_COUNT)
+            _count_part(text, start, end, out[row, first + part * N_LEXICAL_FEATURES :])
 
 
 @inlined
-def _measure(text: np.ndarray, start: int, end: int, out: np.ndarray) -> None:
+def _count_part(text: np.ndarray, start: int, end: int, out: np.ndarray) -> None:
     dividers = hyphens = digits = switches = vowels = letters = capitals = run = longest_run = 0
     was_letter = was_digit = False
     for at in range(start, end):
         kind = KINDS[text[at]]
-        letter, digit = (kind == VOWEL) | (kind == CONSONANT), kind == DIGIT
+        letter = (kind == VOWEL) | (kind == CONSONANT)
+        digit = kind == DIGIT
         dividers += kind == DIVIDER
         hyphens += kind == JOINER
         digits += digit
         vowels += kind == VOWEL
         letters += letter
-        capitals += letter & (text[at] < 97)
+        capitals += letter & (text[at] < span.LOWER_A)
         switches += (letter & was_digit) | (digit & was_letter)
         run = (run + 1) * (kind == CONSONANT)
         longest_run = max(longest_run, run)
         was_letter, was_digit = letter, digit
-    out[0], out[1], out[2], out[3] = end - start, dividers, hyphens, digits
-    out[4], out[5], out[6] = switches, longest_run, 100 * vowels // max(letters, 1)
+    out[0] = end - start
+    out[1] = dividers
+    out[2] = hyphens
+    out[3] = digits
+    out[4] = switches
+    out[5] = longest_run
+    out[6] = 100 * vowels // max(letters, 1)
     out[7] = capitals if capitals < letters else 0  # A link pasted in upper case is no odder for it.

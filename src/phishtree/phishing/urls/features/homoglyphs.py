@@ -7,18 +7,18 @@ from collections.abc import Sequence
 import can_ada
 import numpy as np
 
-from phishtree.phishing.urls import marks as m
-from phishtree.phishing.urls.marks import Marked
-from phishtree.phishing.urls.words import OTHER_ALPHABET
+from phishtree.phishing.urls.features.keywords import OTHER_ALPHABET
+from phishtree.phishing.urls.parse import span
+from phishtree.phishing.urls.parse.span import COUNT, END, START, ParsedLinks
 
 # Cyrillic, Greek, Armenian and rarer Latin letters, by the plain letter that each resembles.
-TWINS = {
+HOMOGLYPHS = {
     "a": "аαɑ", "b": "ьвβƅɓ", "c": "сϲς", "d": "ԁɗđ", "e": "еεҽєɛ", "f": "ƒ", "g": "ɡցԍɢ", "h": "һհнħ",
     "i": "іιıɩɪ", "j": "јϳȷ", "k": "кκĸ", "l": "ӏłɫʟ", "m": "м", "n": "пηոռɴ", "o": "оοօσøᴏ", "p": "рρþ",
     "q": "ԛզ", "r": "гʀ", "s": "ѕꜱ", "t": "тτŧ", "u": "υսʋμ", "v": "νѵᴠ", "w": "ԝωѡшᴡ", "x": "хχ",
     "y": "уγүʏ", "z": "ʐᴢƶ",
 }  # fmt: skip
-_PLAIN = {ord(twin): letter for letter, twins in TWINS.items() for twin in twins}
+_PLAIN = {ord(glyph): letter for letter, glyphs in HOMOGLYPHS.items() for glyph in glyphs}
 _ENCODED_LABEL = re.compile(r"(?<![^./@])xn--[a-z0-9_-]+")
 MIN_INNER_BRAND = 6
 
@@ -28,22 +28,22 @@ def readable(name: str) -> str:
     return can_ada.idna_decode(name.encode())  # type: ignore[arg-type]  # The stub is wrong.
 
 
-def mark_homoglyphs(marked: Marked, brands: Sequence[str]) -> None:
-    """Mark international labels. One that reads as a brand, or mixes alphabets, is a lookalike too."""
-    if "xn--" not in marked.text:
+def find_homoglyphs(parsed: ParsedLinks, brands: Sequence[str]) -> None:
+    """Add a span for each international label. One that reads as a brand, or mixes alphabets, is a lookalike too."""
+    if "xn--" not in parsed.text:
         return
-    labels = list(_ENCODED_LABEL.finditer(marked.text))
-    rows = np.searchsorted(marked.marks[:, m.LINK, m.END], [label.start() for label in labels])
+    labels = list(_ENCODED_LABEL.finditer(parsed.text))
+    rows = np.searchsorted(parsed.spans[:, span.LINK, END], [label.start() for label in labels])
     for row, label in zip(rows, labels, strict=True):
-        marks = marked.marks[row]
-        if marks[m.HOST, m.START] <= label.start() < marks[m.SUFFIX, m.START] and marks[m.HOST, m.COUNT]:
-            marks[m.INTERNATIONAL] = (*label.span(), 1, 0)
+        spans = parsed.spans[row]
+        if spans[span.HOST, START] <= label.start() < spans[span.SUFFIX, START] and spans[span.HOST, COUNT]:
+            spans[span.INTERNATIONAL] = (*label.span(), 1, 0)
             shown = readable(label[0])
             brand = _imitated(shown, brands)
             if brand or _mixes_alphabets(shown):
-                marks[m.LOOKALIKE] = (*label.span(), OTHER_ALPHABET, brand)
-            elif marks[m.LOOKALIKE, m.COUNT] < OTHER_ALPHABET:  # The encoded form resembles a brand only by chance.
-                marks[m.LOOKALIKE] = 0
+                spans[span.LOOKALIKE] = (*label.span(), OTHER_ALPHABET, brand)
+            elif spans[span.LOOKALIKE, COUNT] < OTHER_ALPHABET:  # The encoded form resembles a brand only by chance.
+                spans[span.LOOKALIKE] = 0
 
 
 def _imitated(label: str, brands: Sequence[str]) -> int:

@@ -1,0 +1,1 @@
+"""Parsed links to the numbers that the trees split on. `extraction.py` lists them all."""

@@ -1,0 +1,1 @@
+"""Feature contributions to sentences that explain a verdict."""
