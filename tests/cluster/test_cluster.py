@@ -17,7 +17,7 @@ import pytest
 from phishtree import ForestClassifier, InputError, on_cluster
 from phishtree.cli.app import run
 from phishtree.cluster import connection
-from phishtree.runtime.workers import spread
+from phishtree.runtime.workers import distributed_map
 from phishtree.table.files import rows
 from phishtree.table.files.writing import Destination
 
@@ -137,8 +137,8 @@ def test_a_weighted_forest_from_python(table, cluster, address):
 def test_reading_stays_a_few_chunks_ahead(address):
     read = []
     with on_cluster(address):
-        for done, result in enumerate(spread(partial(pow, 2), (read.append(n) or n for n in range(40)))):
-            assert result == 2**done and len(read) - done <= 2 * tasks.ITEMS_A_THREAD
+        for done, result in enumerate(distributed_map(partial(pow, 2), (read.append(n) or n for n in range(40)))):
+            assert result == 2**done and len(read) - done <= 2 * tasks.ITEMS_PER_THREAD
     assert len(read) == 40
 
 
@@ -190,7 +190,7 @@ def test_a_worker_that_dies_inside_a_task(address, tmp_path):
     mark = tmp_path / "died"
     dies_once = f"import os; p = {str(mark)!r}; os.path.exists(p) or (open(p, 'w'), os.kill(os.getpid(), 9))"
     with on_cluster(address):
-        results = list(spread(eval, ["0", f"exec({dies_once!r}) or 1", *map(str, range(2, 20))]))
+        results = list(distributed_map(eval, ["0", f"exec({dies_once!r}) or 1", *map(str, range(2, 20))]))
     assert mark.exists() and results == list(range(20))
 
 
@@ -201,14 +201,14 @@ def test_a_worker_of_another_release(address, monkeypatch):
 
 
 def test_a_cluster_with_no_workers(monkeypatch):
-    monkeypatch.setattr(tasks, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(tasks, "NO_WORKER_SECONDS", 0.2)
     with local_cluster(0) as empty, pytest.raises(InputError, match="no workers"), on_cluster(empty.scheduler_address):
         pass
 
 
 def test_a_scheduler_that_goes_away():
     with local_cluster(1) as doomed, on_cluster(doomed.scheduler_address):
-        results = spread(abs, range(100))
+        results = distributed_map(abs, range(100))
         assert next(results) == 0
         doomed.close()
         with pytest.raises(InputError, match="lost the connection"):

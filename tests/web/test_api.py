@@ -13,7 +13,7 @@ from phishtree.phishing.uci import open_model
 from phishtree.tree.file import model_to_bytes
 from phishtree.web import jobs
 from phishtree.web.routes.pages import STATIC
-from phishtree.web.schemas import Judgement, Lesson, Trained
+from phishtree.web.schemas import LinkResult, TrainingQuery, TrainingResult
 
 EXAMPLE = STATIC / "emails.csv"
 LINKS = ["hxxp://paypa1-login[.]example/verify", "https://github.com/login", "", "=cmd|' /C calc'!A0", "bücher.example"]
@@ -31,7 +31,7 @@ def saved_as(kind):
 def test_check_answers_as_the_library_does(server, urls):
     answer = server.post("/api/check", content=json.dumps({"urls": urls})).json()
     assert answer == [result.to_dict() for result in check_many(urls)]
-    assert all(record.keys() == Judgement.model_fields.keys() for record in answer)
+    assert all(record.keys() == LinkResult.model_fields.keys() for record in answer)
 
 
 def test_requests_that_arrive_together_each_get_their_own_answers(server):
@@ -69,23 +69,23 @@ def test_training_gives_the_command_lines_report_and_model(server, tmp_path, cap
     flags = [f"--{name}={value}" for name, value in options.items()]
     assert run(["train", str(source), "-o", str(out), "--json", *flags]) == 0
     answer = server.post("/api/train", params={"name": str(source), **options}, content=source.read_bytes()).json()
-    Trained.model_validate(answer)
+    TrainingResult.model_validate(answer)
     assert answer.pop("explorer")["n_nodes"] == answer["nodes"]
     assert answer == json.loads(capsys.readouterr().out) | {"model": out.read_text()}
 
 
 @pytest.mark.parametrize("kind", ["csv", "csv.gz", "parquet", "xlsx"])
 def test_each_format_is_read_with_no_temporary_file(monkeypatch, tmp_path, kind):
-    data, lesson = saved_as(kind), Lesson(folds=0)
+    data, query = saved_as(kind), TrainingQuery(folds=0)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))  # Any use of it now fails.
-    assert jobs.read_columns("x", lesson.options(), data) == pl.read_csv(EXAMPLE).columns
-    assert json.loads(jobs.train("x", lesson.options(), lesson.plan(), data))["rows"] == 800
+    assert jobs.read_columns("x", query.options(), data) == pl.read_csv(EXAMPLE).columns
+    assert json.loads(jobs.train("x", query.options(), query.plan(), data))["rows"] == 800
 
 
 def test_a_tree_too_large_to_explore_can_still_be_saved(monkeypatch):
     monkeypatch.setattr(jobs, "MAX_EXPLORED_NODES", 10)
     model = open_model("uci")
-    assert jobs.shown(model) == {"model": model_to_bytes(model).decode(), "explorer": None}
+    assert jobs.model_view(model) == {"model": model_to_bytes(model).decode(), "explorer": None}
 
 
 @pytest.mark.parametrize(

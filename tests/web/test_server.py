@@ -16,7 +16,7 @@ from serving import serving, wait_until
 from phishtree import check_many
 from phishtree.cli.app import run
 from phishtree.phishing.urls.file import detector_to_bytes, shipped_detector
-from phishtree.web.checker import FEW_LINKS
+from phishtree.web.checker import MAX_INTERPRETED_LINKS
 from phishtree.web.limits import MAX_FITS
 
 SMALL_TABLE = b"a,b\nx,y\nz,w\n"
@@ -98,7 +98,7 @@ def test_a_missing_extra_is_one_line(monkeypatch, capsys):
 
 
 def test_at_the_first_start_ever_small_checks_do_not_wait_for_the_compiler(tmp_path):
-    urls = [f"site-{n}.example/login" for n in range(2 * FEW_LINKS)]
+    urls = [f"site-{n}.example/login" for n in range(2 * MAX_INTERPRETED_LINKS)]
     with serving(warm=False, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}) as server:
         wait_until(lambda: workers(server))
         workers(server)[0].suspend()  # So that compiling lasts as long as the test.

@@ -14,7 +14,8 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
 from phishtree.table.files.options import ReadOptions
 
-_MAIN, _LEARNING = "Options", "Learning from your own links"
+_MAIN = "Options"
+_LEARNING = "Learning from your own links"
 
 
 class Failure(StrEnum):
@@ -79,7 +80,7 @@ def check(
     else:
         from phishtree.cli.link_files import check_files
         from phishtree.cluster.connection import on_cluster
-        from phishtree.phishing.urls.sources import links_of, open_links
+        from phishtree.phishing.sources.reading import links_of, open_links
 
         def open_file(path: str) -> AbstractContextManager:
             return links_of(urls) if urls else open_links(path, column, ReadOptions(**reading))
@@ -92,8 +93,8 @@ def check(
 
 def _at_least(failure: Failure) -> list[str]:
     """An invalid link is neither better nor worse than the others."""
-    rising = ["low-risk", "suspicious", "phishing"]
-    return rising[rising.index(failure) :] if failure in rising else [failure]
+    by_risk = ["low-risk", "suspicious", "phishing"]
+    return by_risk[by_risk.index(failure) :] if failure in by_risk else [failure]
 
 
 def _learn(learning: LearningOptions, column: str | None, options: ReadOptions, out: str) -> None:

@@ -31,8 +31,8 @@ def predict(
     """
     from phishtree.cluster.connection import on_cluster
     from phishtree.table.files.options import ReadOptions
-    from phishtree.workflow.predicting_files import answer_files
+    from phishtree.workflow.predicting_files import predict_files
 
     require_apart(out, model, *files)
     with on_cluster(cluster):
-        remark(*answer_files(open_model(model), files, ReadOptions(**reading), out, every_class))
+        remark(*predict_files(open_model(model), files, ReadOptions(**reading), out, every_class))

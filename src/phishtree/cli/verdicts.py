@@ -17,7 +17,7 @@ MAX_SHOWN = 300
 
 def show_results(results: Iterable[Result], as_json: bool = False, out: str | None = None) -> None:
     if as_json:
-        write_json_lines((json.dumps(result.to_dict()) for result in results), out)
+        write_json_list((json.dumps(result.to_dict()) for result in results), out)
         return
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for result in results:
@@ -25,7 +25,7 @@ def show_results(results: Iterable[Result], as_json: bool = False, out: str | No
     print(ASSUMPTION)
 
 
-def write_json_lines(records: Iterable[str], out: str | None) -> None:
+def write_json_list(records: Iterable[str], out: str | None) -> None:
     """A list of one record a line. `json.dumps` gives them in ASCII, so that no control character is written raw."""
     with nullcontext(sys.stdout.buffer) if out is None or out == "-" else replacing(out) as stream:
         stream.write(b"[")
@@ -38,8 +38,8 @@ def _lines(result: Result, coloured: bool) -> list[str]:
     verdict = f"{result.verdict:<10}"
     if coloured:
         verdict = f"\x1b[1;{COLOURS[result.verdict]}m{verdict}\x1b[0m"
-    chance = "" if result.probability is None else f"{min(max(result.probability, 0.001), 0.999):.1%}"
-    lines = [f"{verdict} {chance:>5}  {_clipped(result.url)}"]
+    probability = "" if result.probability is None else f"{min(max(result.probability, 0.001), 0.999):.1%}"
+    lines = [f"{verdict} {probability:>5}  {_clipped(result.url)}"]
     if result.link and not result.link.rstrip("/").endswith(result.url.rstrip("/")):
         lines.append(f"  judged as: {_clipped(result.link)}")
     if result.domain:
@@ -48,4 +48,4 @@ def _lines(result: Result, coloured: bool) -> list[str]:
 
 
 def _clipped(text: str) -> str:
-    return printable(text[:MAX_SHOWN]) + "..." * (len(text) > MAX_SHOWN)
+    return printable(text if len(text) <= MAX_SHOWN else text[:MAX_SHOWN] + "...")

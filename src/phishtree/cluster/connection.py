@@ -51,11 +51,11 @@ def _require_scheduler(address: str) -> None:
     """Dask would keep retrying a closed port, and wait for ever on a silent one, such as its dashboard's."""
     scheme, host, port = _parts(address)
     try:
-        line = socket.create_connection((host, port), CONNECT_SECONDS)
+        connection = socket.create_connection((host, port), CONNECT_SECONDS)
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot reach a cluster at {address}: {getattr(error, 'strerror', None) or error}") from None
-    with line, suppress(OSError):
-        if scheme == "tls" or line.recv(1):  # Unless it awaits a TLS handshake, a scheduler speaks first.
+    with connection, suppress(OSError):
+        if scheme == "tls" or connection.recv(1):  # Unless it awaits a TLS handshake, a scheduler speaks first.
             return
     raise InputError(f"{address} does not answer as a Dask scheduler, whose port is usually 8786")
 

@@ -23,10 +23,12 @@ from phishtree import __version__
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.workers import Item, Result
 
-# Results are taken in order, so each thread needs items in hand while an earlier one is awaited.
-ITEMS_A_THREAD, MOST_IN_FLIGHT = 3, 256
-# How long a cluster may be without workers, and how often that is looked at.
-PATIENCE_SECONDS, POLL_SECONDS = 30.0, 1.0
+# Results are taken in order, so each thread needs items queued while an earlier one is awaited.
+ITEMS_PER_THREAD = 3
+MAX_IN_FLIGHT = 256
+# How long a cluster may be without workers, and how often they are counted.
+NO_WORKER_SECONDS = 30.0
+POLL_SECONDS = 1.0
 # A finished result may yet be lost with the last worker, so even fetching it has a limit.
 FETCH_SECONDS = 300.0
 
@@ -38,11 +40,11 @@ class DaskWorkers:
 
     def threads(self) -> int:
         """Waits for a first worker, since one may be starting or restarting."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + NO_WORKER_SECONDS
         with self._connected():
             while not (threads := sum(self.client.nthreads().values())):
                 if time.monotonic() > deadline:
-                    raise InputError(f"the cluster at {self.address} has had no workers for {PATIENCE_SECONDS:g} s")
+                    raise InputError(f"the cluster at {self.address} has had no workers for {NO_WORKER_SECONDS:g} s")
                 time.sleep(POLL_SECONDS / 10)
         return threads
 
@@ -58,16 +60,19 @@ class DaskWorkers:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         # The function is the result of a task, not scattered data: if its holders die, the scheduler makes it again.
-        shared = self._submit(f"function-{uuid4().hex}", pickle.loads, _packed(partial(_call_on_packed, function)))
-        job, numbered_items = uuid4().hex, enumerate(items)
+        shared = self._submit(f"function-{uuid4().hex}", pickle.loads, _pickled(partial(_call_on_pickled, function)))
+        job = uuid4().hex
+        numbered_items = enumerate(items)
         # Dask would queue the first items where the function is, and move them only a second or more later.
         with self._connected():
-            homes = iter(_one_a_thread(self.client.nthreads()))
+            first_workers = iter(_round_robin(self.client.nthreads()))
         pending: deque[Future] = deque()
-        window, counted_at = 0, 0.0
+        window = 0
+        counted_at = 0.0
         while True:
             if not window or time.monotonic() > counted_at + POLL_SECONDS:
-                window, counted_at = min(ITEMS_A_THREAD * self.threads(), MOST_IN_FLIGHT), time.monotonic()
+                window = min(ITEMS_PER_THREAD * self.threads(), MAX_IN_FLIGHT)
+                counted_at = time.monotonic()
             while len(pending) >= window:
                 yield self._result(pending.popleft())
             try:
@@ -80,12 +85,12 @@ class DaskWorkers:
                     return
                 raise
             key = f"phishtree-{job}", number
-            pending.append(self._submit(key, operator.call, shared, _packed(item), home=next(homes, None)))
+            pending.append(self._submit(key, operator.call, shared, _pickled(item), worker=next(first_workers, None)))
 
-    def _submit(self, key: Any, function: Callable[..., Any], *arguments: Any, home: str | None = None) -> Future:
+    def _submit(self, key: Any, function: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Future:
         with self._connected(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(function, *arguments, key=key, workers=home, allow_other_workers=bool(home))
+            return self.client.submit(function, *arguments, key=key, workers=worker, allow_other_workers=bool(worker))
 
     def _result(self, future: Future) -> Any:
         while True:
@@ -110,14 +115,14 @@ class DaskWorkers:
             raise InputError(f"lost the connection to the cluster at {self.address}") from None
 
 
-def _one_a_thread(threads: dict[str, int]) -> list[str]:
+def _round_robin(threads: dict[str, int]) -> list[str]:
     """The workers in turn, each as often as it has threads."""
     return [worker for turn in range(max(threads.values(), default=0)) for worker in threads if turn < threads[worker]]
 
 
-def _packed(value: Any) -> bytes:
+def _pickled(value: Any) -> bytes:
     return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
-def _call_on_packed(function: Callable[[Any], Result], item: bytes) -> Result:
+def _call_on_pickled(function: Callable[[Any], Result], item: bytes) -> Result:
     return function(pickle.loads(item))

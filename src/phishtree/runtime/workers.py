@@ -33,7 +33,7 @@ def using(workers: Workers) -> Iterator[None]:
         _current.reset(token)
 
 
-def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def distributed_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, on the workers in use or else here. The function, items and results must pickle."""
     workers = current_workers()
     return workers.map(function, items) if workers else map(function, items)

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 from phishtree import __version__
 from phishtree.phishing.urls.detector import Detector
 from phishtree.runtime.errors import InputError
+from phishtree.table.files.unpacking import TooLarge
 from phishtree.web.bodies import json_response, refused, to_json
 from phishtree.web.checker import Checker
 from phishtree.web.guard import Guard
@@ -21,7 +22,7 @@ from phishtree.web.routes.checking import add_checking
 from phishtree.web.routes.growing import add_growing
 from phishtree.web.routes.pages import add_pages
 from phishtree.web.schemas import Health
-from phishtree.web.workers import Workers
+from phishtree.web.workers import WorkerPool
 
 # Windows may have .js down as plain text, which a browser will not run as a module.
 mimetypes.add_type("text/javascript", ".js")
@@ -29,7 +30,9 @@ mimetypes.add_type("text/javascript", ".js")
 
 def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
     """`loopback` says that the server listens only there, so that any other Host header is foreign."""
-    checker, fitters, readers = Checker(detector), Workers(MAX_FITS, "fits"), Workers(MAX_READS, "files")
+    checker = Checker(detector)
+    fitters = WorkerPool(MAX_FITS, "fits")
+    readers = WorkerPool(MAX_READS, "files")
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -44,7 +47,9 @@ def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
-        exception_handlers=dict.fromkeys((Refusal, InputError, RequestValidationError, ClientDisconnect), _explain),
+        exception_handlers=dict.fromkeys(
+            (Refusal, InputError, RequestValidationError, ClientDisconnect), _error_response
+        ),
     )
 
     @app.get("/health", tags=["Server"], response_model=Health)
@@ -57,9 +62,11 @@ def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
     return Guard(app, loopback)
 
 
-async def _explain(_: Request, error: Exception) -> Response:
+async def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         cause = "there is no such parameter" if first["type"] == "extra_forbidden" else first["msg"]
         return refused(Refusal(422, f"{first['loc'][-1]}: {cause}"))
-    return refused(error if isinstance(error, Refusal) else Refusal(422, str(error)))
+    if isinstance(error, Refusal):
+        return refused(error)
+    return refused(Refusal(413 if isinstance(error, TooLarge) else 422, str(error)))

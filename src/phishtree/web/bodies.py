@@ -1,4 +1,4 @@
-"""Bodies in and out. One that comes in is held in memory, and only up to its limit."""
+"""Request and response bodies. A request's body is held in memory, and only up to its limit."""
 
 import asyncio
 import json
@@ -45,11 +45,13 @@ async def read_upload(request: Request) -> bytes:
 
 
 async def _read(request: Request, limit: int) -> bytes:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     if int(request.headers.get("content-length", 0)) <= limit:
         async for chunk in request.stream():  # A chunked body states no length.
             chunks.append(chunk)
-            if (size := size + len(chunk)) > limit:
+            size += len(chunk)
+            if size > limit:
                 break
         else:
             return b"".join(chunks)

@@ -12,12 +12,12 @@ from phishtree.phishing.urls.results import Result
 from phishtree.runtime.kernels import always_compile, always_interpret
 from phishtree.web.bodies import to_json
 from phishtree.web.limits import MAX_BATCHES, Slots
-from phishtree.web.workers import Answer, Worker
+from phishtree.web.workers import Outcome, Worker
 
 # So few links take less time than handing them to a thread would.
 SMALL_REQUEST = 8
-# While the kernels compile, a request of up to this many links is answered by the interpreter.
-FEW_LINKS = 50
+# Until its kernels are loaded, the server interprets requests of up to this many links. Larger ones wait.
+MAX_INTERPRETED_LINKS = 50
 THREADS = 3
 
 
@@ -27,8 +27,7 @@ class Checker:
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
         self.warm = asyncio.Event()
-        self._interpreter = asyncio.Lock()
-        self._gathered: list[tuple[list[str], asyncio.Future[bytes]]] = []
+        self._waiting: list[tuple[list[str], asyncio.Future[bytes]]] = []
         self._slots = Slots(MAX_BATCHES, "batches of links")
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="check")
 
@@ -44,25 +43,24 @@ class Checker:
 
     async def check(self, urls: list[str]) -> bytes:
         """The results as JSON."""
-        if not self.warm.is_set() and len(urls) <= FEW_LINKS:
-            async with self._interpreter:
-                return await self._on_thread(partial(self._check_interpreted, urls))
+        if not self.warm.is_set() and len(urls) <= MAX_INTERPRETED_LINKS:
+            return await self._on_thread(partial(self._check_interpreted, urls))
         if len(urls) > SMALL_REQUEST:
-            return await self.aside(partial(self._check_alone, urls))
+            return await self.run_batch(partial(self._check_alone, urls))
         loop = asyncio.get_running_loop()
-        if not self._gathered:
-            loop.call_soon(self._answer_gathered)  # After every request that is ready now has had its turn.
+        if not self._waiting:
+            loop.call_soon(self._answer_waiting)  # After every request that is ready now has had its turn.
         answer = loop.create_future()
-        self._gathered.append((urls, answer))
+        self._waiting.append((urls, answer))
         return await answer
 
-    async def aside(self, batch: Callable[[], bytes]) -> bytes:
+    async def run_batch(self, batch: Callable[[], bytes]) -> bytes:
         """Do a batch on a thread, so that other requests are served meanwhile."""
         with self._slots.one():
             await self.warm.wait()
             return await self._on_thread(batch)
 
-    def _on_thread(self, job: Callable[[], Answer]) -> Awaitable[Answer]:
+    def _on_thread(self, job: Callable[[], Outcome]) -> Awaitable[Outcome]:
         return asyncio.get_running_loop().run_in_executor(self._threads, job)
 
     def _check_alone(self, urls: list[str]) -> bytes:
@@ -72,9 +70,9 @@ class Checker:
         with always_interpret():
             return self._check_alone(urls)
 
-    def _answer_gathered(self) -> None:
-        waiting = [(urls, answer) for urls, answer in self._gathered if not answer.cancelled()]
-        self._gathered = []
+    def _answer_waiting(self) -> None:
+        waiting = [(urls, answer) for urls, answer in self._waiting if not answer.cancelled()]
+        self._waiting = []
         try:
             results = iter(self.detector.check_batch([url for urls, _ in waiting for url in urls]))
         except Exception as error:

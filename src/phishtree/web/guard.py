@@ -27,7 +27,8 @@ class Guard:
     """Refuses other sites' pages. On loopback it refuses other hosts' names too, which DNS rebinding relies on."""
 
     def __init__(self, app: ASGIApp, loopback: bool) -> None:
-        self._app, self._loopback = app, loopback
+        self._app = app
+        self._loopback = loopback
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -36,10 +37,12 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(dict(scope["headers"])) if scope["type"] == "http" else None
-        await (refused(refusal) if refusal else self._app)(scope, receive, send_guarded)
+        respond = refused(refusal) if refusal else self._app
+        await respond(scope, receive, send_guarded)
 
     def _refusal(self, headers: dict[bytes, bytes]) -> Refusal | None:
-        host, origin = headers.get(b"host", b"").lower(), headers.get(b"origin")
+        host = headers.get(b"host", b"").lower()
+        origin = headers.get(b"origin")
         if self._loopback and not _names_loopback(host):
             return Refusal(400, "the Host header must be localhost or a loopback address")
         if origin is not None and origin.lower() not in (b"http://" + host, b"https://" + host):

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from phishtree.table.files.options import ReadOptions
-from phishtree.web.limits import MAX_CELLS, MAX_EXPLORED_NODES, MAX_FILE_LINKS, Refusal, require_unpacked_size, unpacked
+from phishtree.table.files.unpacking import open_file, require_size
+from phishtree.web.limits import MAX_CELLS, MAX_EXPLORED_NODES, MAX_FILE_LINKS, MAX_UNPACKED_BYTES, Refusal
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """The arguments of `Roles` and of `Settings`, and the number of folds."""
 
     roles: dict[str, Any]
@@ -26,17 +27,18 @@ class Plan:
 def read_columns(name: str, options: ReadOptions, data: bytes) -> list[str]:
     from phishtree.table.files.opening import open_table
 
-    with open_table(unpacked(data, name), options, name) as file:
+    with open_file(data, name, MAX_UNPACKED_BYTES) as upload, open_table(upload, options) as file:
         return list(file.names)
 
 
 def read_links(name: str, options: ReadOptions, column: str | None, data: bytes) -> tuple[list["pl.DataFrame"], str]:
     """A file's rows, and which column holds the links."""
-    from phishtree.phishing.urls.sources import open_links
+    from phishtree.phishing.sources.reading import open_links
     from phishtree.table.files.rows import require_cells
 
-    frames, n_rows, n_bytes = [], 0, 0
-    with open_links(unpacked(data, name), column, options, name) as links:
+    frames = []
+    n_rows = n_bytes = 0
+    with open_file(data, name, MAX_UNPACKED_BYTES) as upload, open_links(upload, column, options) as links:
         for frame in links.frames:
             frames.append(frame)
             n_rows += len(frame)
@@ -45,11 +47,11 @@ def read_links(name: str, options: ReadOptions, column: str | None, data: bytes)
             require_cells(n_rows * frame.width, MAX_CELLS, name)
             # Parquet stores a repeated text once, but the answer spells it out in every row.
             n_bytes += sum(int(cells.str.len_bytes().cast(int).sum()) for cells in frame)
-            require_unpacked_size(n_bytes, name)
+            require_size(n_bytes, MAX_UNPACKED_BYTES, name)
     return frames, links.column
 
 
-def train(name: str, options: ReadOptions, plan: Plan, data: bytes) -> bytes:
+def train(name: str, options: ReadOptions, plan: TrainingPlan, data: bytes) -> bytes:
     """The answer as JSON, so that the server has only to pass it on."""
     from phishtree.learn.settings import Settings
     from phishtree.workflow.preparing import prepare
@@ -57,11 +59,13 @@ def train(name: str, options: ReadOptions, plan: Plan, data: bytes) -> bytes:
     from phishtree.workflow.training import train_and_score
 
     settings = Settings(**plan.settings)
-    training = train_and_score(prepare(unpacked(data, name), Roles(**plan.roles), options, name), settings, plan.folds)
-    return orjson.dumps({**training.to_dict(), **shown(training.model)})
+    with open_file(data, name, MAX_UNPACKED_BYTES) as upload:
+        dataset = prepare(upload, Roles(**plan.roles), options)
+    training = train_and_score(dataset, settings, plan.folds)
+    return orjson.dumps({**training.to_dict(), **model_view(training.model)})
 
 
-def shown(model: "Model") -> dict[str, Any]:
+def model_view(model: "Model") -> dict[str, Any]:
     """The model file goes as text: a browser that parsed it would round long integers, and write 1.0 as 1."""
     from phishtree.render.explorer import payload
     from phishtree.tree.file import model_to_bytes

@@ -4,18 +4,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from phishtree.learn.settings import Pruning, Settings
 from phishtree.phishing.urls.results import Verdict
 from phishtree.table.files.options import ReadOptions
 from phishtree.tree.model import Algorithm
-from phishtree.web.jobs import Plan
+from phishtree.web.jobs import TrainingPlan
 from phishtree.web.limits import MAX_CELLS, MAX_FOLDS, MAX_TREES, MAX_URLS
+from phishtree.workflow.defaults import FOLDS
 
 
 class Urls(BaseModel):
     urls: list[str] = Field(max_length=MAX_URLS, examples=[["hxxp://paypa1-login.example/verify", "python.org"]])
 
 
-class Reading(BaseModel):
+class FileQuery(BaseModel):
     """What settles an ambiguous file. Each means what the command line's option of that name does."""
 
     model_config = ConfigDict(extra="forbid")
@@ -30,62 +32,60 @@ class Reading(BaseModel):
     sheet: str | None = None
 
     def options(self) -> ReadOptions:
-        return ReadOptions(**self.model_dump(include=Reading.model_fields.keys() - {"name"}), max_cells=MAX_CELLS)
+        return ReadOptions(**self.model_dump(include=FileQuery.model_fields.keys() - {"name"}), max_cells=MAX_CELLS)
 
 
-class LinkFile(Reading):
+class LinkFileQuery(FileQuery):
     column: str | None = Field(None, description="The table's column of links, if that is in doubt.")
     format: Literal["json", "csv"] = "json"
 
 
-class Lesson(Reading):
+class TrainingQuery(FileQuery):
     target: str | None = Field(None, description="What to predict; by default the last column.")
-    algorithm: Algorithm = "cart"
-    pruning: Literal["none", "pre", "post", "both", "error", "cost"] | None = Field(
-        None, description="By default the algorithm's own."
-    )
-    folds: int = Field(10, ge=0, le=MAX_FOLDS, description="Folds of cross-validation; 0 turns it off.")
+    algorithm: Algorithm = Settings.algorithm
+    pruning: Pruning | None = Field(None, description="By default the algorithm's own.")
+    folds: int = Field(FOLDS, ge=0, le=MAX_FOLDS, description="Folds of cross-validation; 0 turns it off.")
     max_depth: int | None = Field(None, ge=1, le=MAX_CELLS)
     min_samples_leaf: int | None = Field(None, ge=1, le=MAX_CELLS)
     trees: int | None = Field(None, ge=1, le=MAX_TREES, description="Trees in a forest, or boosting rounds.")
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(Settings.random_state, ge=0, lt=2**32)
     task: Literal["classification", "regression"] | None = Field(None, description="Overrules the guess.")
     categorical: list[str] = Field([], description="Columns to take as categories.")
     ignore: list[str] = Field([], description="Columns to leave out.")
     keep: list[str] = Field([], description="Columns to use though they look like identifiers.")
 
-    def plan(self) -> Plan:
+    def plan(self) -> TrainingPlan:
         roles = self.model_dump(include={"target", "task", "categorical", "ignore", "keep"})
         settings = self.model_dump(include={"algorithm", "pruning", "max_depth", "min_samples_leaf"})
-        return Plan(roles, settings | {"n_estimators": self.trees, "random_state": self.seed}, self.folds)
+        return TrainingPlan(roles, settings | {"n_estimators": self.trees, "random_state": self.seed}, self.folds)
 
 
-class Part(BaseModel):
-    """The stretch `link[start:end]` that a reason quotes."""
+class Span(BaseModel):
+    """The part `link[start:end]` that a reason quotes."""
 
     text: str
     start: int
     end: int
 
 
-class Judgement(BaseModel):
+class LinkResult(BaseModel):
     url: str = Field(description="The text as given.")
     verdict: Verdict
     probability: float | None = Field(description="Of phishing; null for an invalid link.")
     base_rate: float = Field(description="The share of phishing that the probability assumes.")
     reasons: list[str] = Field(description="Up to three, or the cause of an invalid link.")
-    parts: list[Part] = Field(description="One for each reason.")
+    parts: list[Span] = Field(description="One for each reason.")
     link: str = Field(description="What was judged: the normal form, with any wrapper taken off.")
     domain: str = Field(description="The registrable domain, or the IP address.")
     domain_start: int
 
 
-class Shown(BaseModel):
+class ModelView(BaseModel):
     model: str = Field(description="The text of the model file.")
     explorer: dict[str, Any] | None = Field(description="For the page's tree explorer; null if the tree is too large.")
 
 
-class Trained(Shown):
+class TrainingResult(ModelView):
     """With everything else that `phishtree train --json` prints."""
 
     model_config = ConfigDict(extra="allow")

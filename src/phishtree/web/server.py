@@ -13,8 +13,9 @@ from phishtree.web.app import create_app
 
 BACKLOG = 2048
 SHUTDOWN_SECONDS = 1
-# Python's default sweeps a batch's results many times over; the command line's lets garbage pile up for long.
-OBJECTS_BETWEEN_SWEEPS = 20_000
+# With Python's default threshold, the garbage collector scans a batch's results many times over. With the command
+# line's, garbage would pile up in a long-running server.
+GC_THRESHOLD = 20_000
 
 
 def run_server(host: str, port: int, detector: Detector) -> None:
@@ -35,7 +36,7 @@ def run_server(host: str, port: int, detector: Detector) -> None:
         shown = f"[{address}]" if ":" in address else address
         print(f"Serving on http://{shown}:{port} (Ctrl-C stops it)", flush=True)
         gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_SWEEPS)
+        gc.set_threshold(GC_THRESHOLD)
         uvicorn.Server(config).run([listener])
 
 

@@ -2,6 +2,8 @@
 
 A fit holds the GIL at times, and Numba's lock while it compiles. In a process of its own it can stall no check,
 it can be stopped at any moment, and running out of memory does not end the server.
+
+A pool from loky or pebble does less: its workers outlive a killed server, and it warns of leaked semaphores.
 """
 
 import asyncio
@@ -22,7 +24,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.web.bodies import read_upload
 from phishtree.web.limits import MAX_JOB_SECONDS, Refusal, Slots
 
-Answer = TypeVar("Answer")
+Outcome = TypeVar("Outcome")
 
 NICENESS = 10  # Checks come first where cores are few.
 _ENDED = "the job ended unexpectedly, perhaps for lack of memory"
@@ -33,12 +35,12 @@ class Worker:
 
     def __init__(self, niceness: int = NICENESS) -> None:
         context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_work, args=(far_end, niceness), daemon=True)
+        self._pipe, child_end = context.Pipe()
+        self.process = context.Process(target=_work, args=(child_end, niceness), daemon=True)
         self.process.start()
-        far_end.close()
+        child_end.close()
 
-    async def run(self, job: Callable[[], Answer]) -> Answer:
+    async def run(self, job: Callable[[], Outcome]) -> Outcome:
         """Cancelling this ends the process."""
         try:
             answer = await asyncio.to_thread(self._exchange, job)
@@ -61,32 +63,34 @@ class Worker:
             return Refusal(500, _ENDED)
 
 
-class Workers:
+class WorkerPool:
     """Up to `size` workers, each started when it is first needed."""
 
     def __init__(self, size: int, jobs: str) -> None:
         self._slots = Slots(size, jobs)
         self._idle: list[Worker] = []
 
-    async def run(self, job: Callable[[bytes], Answer], request: Request) -> Answer:
+    async def run(self, job: Callable[[bytes], Outcome], request: Request) -> Outcome:
         """`job` of the request's upload. It is stopped if the client leaves or time runs out."""
         with self._slots.one():  # Taken first, so that few uploads are ever in memory.
             work = asyncio.create_task(self._run(partial(job, await read_upload(request))))
-            left = asyncio.ensure_future(request.receive())
+            disconnect = asyncio.ensure_future(request.receive())
             try:
-                done, _ = await asyncio.wait([work, left], timeout=MAX_JOB_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                done, _ = await asyncio.wait(
+                    [work, disconnect], timeout=MAX_JOB_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
             except asyncio.CancelledError:
                 raise Refusal(503, "the server is stopping") from None
             finally:
                 work.cancel()
-                left.cancel()
+                disconnect.cancel()
         if work in done:
             return work.result()
-        if left in done:
+        if disconnect in done:
             raise ClientDisconnect
         raise Refusal(413, f"the job took more than the {MAX_JOB_SECONDS} seconds allowed; use the command line")
 
-    async def _run(self, job: Callable[[], Answer]) -> Answer:
+    async def _run(self, job: Callable[[], Outcome]) -> Outcome:
         self._idle = [worker for worker in self._idle if worker.process.is_alive()]
         worker = self._idle.pop() if self._idle else Worker()
         try:
@@ -100,7 +104,7 @@ class Workers:
 
 def _work(pipe: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides.
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    threading.Thread(target=_exit_with_server, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(niceness)
     with suppress(EOFError, OSError):  # The server has gone.
@@ -108,8 +112,8 @@ def _work(pipe: Connection, niceness: int) -> None:
             pipe.send(_attempt(pipe.recv()))
 
 
-def _end_with_the_server() -> None:
-    """However it ends, and even in the middle of a job."""
+def _exit_with_server() -> None:
+    """End this process when the server ends, even if the server is killed in the middle of a job."""
     if server := multiprocessing.parent_process():
         server.join()
         os._exit(0)

@@ -16,9 +16,10 @@ from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.files.column_types import TextColumn, plain_numbers
 from phishtree.table.files.loading import spelling_key
-from phishtree.table.files.opening import Source, as_text, open_table
+from phishtree.table.files.opening import as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, with_names
+from phishtree.table.files.unpacking import Source
 from phishtree.table.files.writing import OutputRows
 from phishtree.table.matching import MISSING_MARKS, find_categories, find_names, match_cells, name_key, quoted
 from phishtree.table.typed import Category, Column, Table
@@ -73,7 +74,7 @@ class Predictor:
         placing = placing or join_columns([self.file.names])[0]
         names = [*placing.names, *_new_names(list(answers), placing.names)]
         frame = with_names([*placing.widened(batch.frame), *answers.values()], names)
-        return OutputRows(frame, {placing.places[at] for at in bare})
+        return OutputRows(frame, {placing.positions[at] for at in bare})
 
     def notes(self) -> list[str]:
         return self.file.notes + [

@@ -10,9 +10,10 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.column_types import TextColumn
 from phishtree.table.files.loading import choose_columns, load_columns, resolve_names
-from phishtree.table.files.opening import Source, as_text, open_table
+from phishtree.table.files.opening import as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile
+from phishtree.table.files.unpacking import Source
 from phishtree.table.frames import to_table, to_target
 from phishtree.table.matching import quoted
 from phishtree.table.typed import Table, Target

@@ -12,9 +12,10 @@ from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
 from phishtree.table.files.locales import EITHER
-from phishtree.table.files.opening import Source, as_text, open_table
+from phishtree.table.files.opening import as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, numbered, require_cells, with_names
+from phishtree.table.files.unpacking import Source
 from phishtree.table.matching import find_names, quoted
 
 

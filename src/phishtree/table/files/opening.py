@@ -2,45 +2,29 @@
 
 import gzip
 import io
-import os
-import shutil
-import sys
-import tempfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import IO, TextIO, cast
+from contextlib import contextmanager
+from typing import TextIO
 
 import polars as pl
 
 from phishtree.runtime.errors import InputError
-from phishtree.runtime.output import printable
 from phishtree.table.files.arff import is_arff, open_arff
 from phishtree.table.files.delimited import open_delimited
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.parquet import open_parquet
 from phishtree.table.files.rows import TableFile, with_names
 from phishtree.table.files.text import TextFile
+from phishtree.table.files.unpacking import InputFile, Source, open_file
 
-Source = str | os.PathLike[str] | bytes
 HEAD_CHARACTERS = 1 << 17
 
 
 @contextmanager
 def open_table(source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[TableFile]:
     """Open a path, "-" for standard input, or a file's bytes. `name` is what messages call it."""
-    if not name:
-        name = "the data" if isinstance(source, bytes) else "standard input" if source == "-" else str(source)
-    name = printable(name)
-    with ExitStack() as stack:
-        stream = _seekable_bytes(source, name, stack)
-        if _starts_with(stream, b"\x1f\x8b"):
-            stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
-        try:
-            yield _open_format(stream, name, options or ReadOptions())
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise InputError(f"{name} is cut short or damaged: {error}") from None
+    with open_file(source, name) as file:
+        yield _open_format(file, options or ReadOptions())
 
 
 def read_batches(source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[pl.DataFrame]:
@@ -66,35 +50,16 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _seekable_bytes(source: Source, name: str, stack: ExitStack) -> IO[bytes]:
-    if isinstance(source, bytes):
-        return io.BytesIO(source)
-    try:
-        stream = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
-    if source != "-" and stream.seekable():
-        return stream
-    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(stream, spool)
-    return spool
-
-
-def _starts_with(stream: IO[bytes], *marks: bytes) -> bool:
-    stream.seek(0)
-    start = stream.read(8)
-    stream.seek(0)
-    return start.startswith(marks)
-
-
-def _open_format(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
-    if _starts_with(stream, b"PAR1\x15"):
+def _open_format(opened: InputFile, options: ReadOptions) -> TableFile:
+    name = opened.name
+    stream = opened.rewound()
+    if opened.kind == "parquet":
         return open_parquet(io.BytesIO(stream.read()) if isinstance(stream, gzip.GzipFile) else stream, name, options)
-    if _starts_with(stream, b"PK\x03\x04"):
+    if opened.kind == "zip":
         from phishtree.table.files.workbook import open_workbook
 
         return open_workbook(stream, name, options)
-    if _starts_with(stream, b"\xd0\xcf\x11\xe0"):
+    if opened.kind == "ole":
         raise InputError(f"{name} is an old or password-protected Excel file; save it as plain .xlsx or .csv")
     source = TextFile(stream, name, options)
     with source.reading(options.skip or 0) as text:

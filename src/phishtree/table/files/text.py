@@ -24,7 +24,9 @@ class TextFile:
     """Seekable bytes as text, with any kind of line end read as a newline."""
 
     def __init__(self, stream: IO[bytes], name: str, options: ReadOptions) -> None:
-        self.name, self._stream, self._lenient = name, stream, options.lenient
+        self.name = name
+        self._stream = stream
+        self._lenient = options.lenient
         self.encoding = (options.encoding or _detect_encoding(stream)).lower()
 
     @contextmanager
@@ -65,19 +67,21 @@ class TextFile:
 def regular_rows(
     block: str, separator: str, width: int, expected: Mapping[int, pl.DataType] | None = None
 ) -> pl.DataFrame | None:
-    """The block as columns, if every line is one row of `width` cells with orderly quotes.
+    """The block as columns, if every line is one row of `width` cells and quotes enclose whole cells.
 
     Columns are text, but for those that prove to be the numbers that are `expected`.
     """
     # The extra line keeps Polars from taking the first bytes for a compression header or a byte-order mark.
     data = b"\n" + block.encode()
-    data = data.rstrip(b"\n") + b"\n" if data.endswith(b"\n\n") else data
+    if data.endswith(b"\n\n"):
+        data = data.rstrip(b"\n") + b"\n"
     chars = np.frombuffer(data, np.uint8)
-    separators, newlines = chars == ord(separator), chars == _NEWLINE
+    separators = chars == ord(separator)
+    newlines = chars == _NEWLINE
     n_lines = np.count_nonzero(newlines) - 1
     if _QUOTE in data:
         quotes = chars == _QUOTE
-        if not _are_orderly(quotes, chars, separator):
+        if not _quotes_enclose_cells(quotes, chars, separator):
             return None
         separators &= ~np.logical_xor.accumulate(quotes)
     if np.count_nonzero(separators) != n_lines * (width - 1) or (width == 1 and b"\n\n" in data):
@@ -86,7 +90,8 @@ def regular_rows(
     if expected:
         coded = _columns_with_leading_zeros(chars, separators | newlines, width)
         frame = _parse(data, separator, width, {at: expected[at] for at in expected.keys() - coded})
-    frame = _parse(data, separator, width, {}) if frame is None else frame
+    if frame is None:
+        frame = _parse(data, separator, width, {})
     return frame if frame is not None and len(frame) == n_lines else None
 
 
@@ -95,22 +100,28 @@ def ends_with_a_row(block: str, separator: str) -> bool:
     if '"' not in block:
         return True
     chars = np.frombuffer(b"\n" + block.encode(), np.uint8)
-    return _are_orderly(chars == _QUOTE, chars, separator)
+    return _quotes_enclose_cells(chars == _QUOTE, chars, separator)
 
 
-def _are_orderly(quotes: np.ndarray, chars: np.ndarray, separator: str) -> bool:
+def _quotes_enclose_cells(quotes: np.ndarray, chars: np.ndarray, separator: str) -> bool:
     """Whether the quotes come in pairs around whole cells."""
-    at, borders = np.flatnonzero(quotes), [ord(separator), _NEWLINE, _QUOTE]
+    at = np.flatnonzero(quotes)
+    borders = [ord(separator), _NEWLINE, _QUOTE]
     outsides = np.concatenate([chars[at[::2] - 1], chars[at[1::2] + 1]])
     return len(at) % 2 == 0 and bool(np.isin(outsides, borders).all())
 
 
 def _parse(data: bytes, separator: str, width: int, numbers: dict[int, pl.DataType]) -> pl.DataFrame | None:
     schema = {str(at): numbers.get(at, pl.String) for at in range(width)}
-    gap = "?" if numbers and b"?" in data else "NA" if numbers and b"N" in data else None
-    gaps = {str(at): gap for at in numbers} if gap else None
+    missing = None  # Polars takes one word for a missing value in each column.
+    if numbers and b"?" in data:
+        missing = dict.fromkeys(map(str, numbers), "?")
+    elif numbers and b"N" in data:
+        missing = dict.fromkeys(map(str, numbers), "NA")
     try:
-        return pl.read_csv(data, has_header=False, separator=separator, schema=schema, skip_lines=1, null_values=gaps)
+        return pl.read_csv(
+            data, has_header=False, separator=separator, schema=schema, skip_lines=1, null_values=missing
+        )
     except pl.exceptions.PolarsError:
         return None
 
@@ -126,14 +137,14 @@ def _columns_with_leading_zeros(chars: np.ndarray, borders: np.ndarray, width: i
 
 
 def _detect_encoding(stream: IO[bytes]) -> str:
-    """Only text beyond ASCII tells encodings apart, so the detector is shown the first stretch of it."""
+    """Only text beyond ASCII tells encodings apart, so the detector is shown the first block that has some."""
     stream.seek(0)
-    while stretch := stream.read(1 << 16) + stream.readline(1 << 16):
-        if not stretch.isascii() or b"\0" in stretch:
+    while sample := stream.read(1 << 16) + stream.readline(1 << 16):
+        if not sample.isascii() or b"\0" in sample:
             import chardet
 
-            if b"\0" not in stretch:  # Figures and repeats would drown the few words that matter.
-                words = dict.fromkeys(re.split(rb"[\t-\r,;]", stretch))
-                stretch = b" ".join(word for word in words if not word.isascii())
-            return chardet.detect(stretch, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+            if b"\0" not in sample:  # Numbers and repeats would drown the few words that matter.
+                words = dict.fromkeys(re.split(rb"[\t-\r,;]", sample))
+                sample = b" ".join(word for word in words if not word.isascii())
+            return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
     return "utf-8"

@@ -9,8 +9,8 @@ from phishtree.phishing.urls.detector import Detector
 from phishtree.web import jobs
 from phishtree.web.bodies import json_response, read_urls, to_json
 from phishtree.web.checker import Checker
-from phishtree.web.schemas import FILE_BODY, PROBLEMS, URLS_BODY, Judgement, LinkFile
-from phishtree.web.workers import Workers
+from phishtree.web.schemas import FILE_BODY, PROBLEMS, URLS_BODY, LinkFileQuery, LinkResult
+from phishtree.web.workers import WorkerPool
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,10 +20,10 @@ class CsvResponse(Response):
     media_type = "text/csv"
 
 
-def add_checking(app: FastAPI, checker: Checker, readers: Workers) -> None:
+def add_checking(app: FastAPI, checker: Checker, readers: WorkerPool) -> None:
     post = partial(app.post, tags=["Links"], responses=PROBLEMS)
 
-    @post("/api/check", response_model=list[Judgement], openapi_extra=URLS_BODY)
+    @post("/api/check", response_model=list[LinkResult], openapi_extra=URLS_BODY)
     async def check_links(request: Request) -> Response:
         """One result for each link, in order. A bad link is `invalid`, not an error. No link is opened."""
         return json_response(await checker.check(await read_urls(request)))
@@ -31,41 +31,41 @@ def add_checking(app: FastAPI, checker: Checker, readers: Workers) -> None:
     @post("/api/check/csv", response_class=CsvResponse, openapi_extra=URLS_BODY)
     async def check_links_to_csv(request: Request) -> Response:
         """The same results as CSV, in which no cell is a spreadsheet formula."""
-        return CsvResponse(await checker.aside(partial(_urls_to_csv, await read_urls(request), checker.detector)))
+        return CsvResponse(await checker.run_batch(partial(_urls_to_csv, await read_urls(request), checker.detector)))
 
-    @post("/api/check/file", response_model=list[Judgement], openapi_extra=FILE_BODY)
-    async def check_a_file(request: Request, query: Annotated[LinkFile, Query()]) -> Response:
+    @post("/api/check/file", response_model=list[LinkResult], openapi_extra=FILE_BODY)
+    async def check_a_file(request: Request, query: Annotated[LinkFileQuery, Query()]) -> Response:
         """The body is a list of links or a table with a column of them. Each row keeps its other cells."""
         read = partial(jobs.read_links, query.name, query.options(), query.column)
         frames, column = await readers.run(read, request)
         write, respond = (_to_csv, CsvResponse) if query.format == "csv" else (_to_records, json_response)
-        return respond(await checker.aside(partial(write, frames, column, checker.detector)))
+        return respond(await checker.run_batch(partial(write, frames, column, checker.detector)))
 
 
 # These import Polars, which the server starts sooner without.
 
 
 def _urls_to_csv(urls: list[str], detector: Detector) -> bytes:
-    from phishtree.phishing.urls.sources import links_of
+    from phishtree.phishing.sources.reading import links_of
 
     with links_of(urls) as links:
         return _to_csv(list(links.frames), links.column, detector)
 
 
 def _to_csv(frames: list["pl.DataFrame"], column: str, detector: Detector) -> bytes:
-    from phishtree.phishing.urls.batches import checked_frames
-    from phishtree.phishing.urls.sources import Links
+    from phishtree.phishing.sources.batches import checked_frames
+    from phishtree.phishing.sources.reading import LinkTable
     from phishtree.table.files.writing import csv_bytes
 
-    checked = checked_frames(Links(iter(frames), column), detector)
+    checked = checked_frames(LinkTable(iter(frames), column), detector)
     return b"".join(csv_bytes(frame, header=at == 0) for at, frame in enumerate(checked))
 
 
 def _to_records(frames: list["pl.DataFrame"], column: str, detector: Detector) -> bytes:
-    from phishtree.phishing.urls.batches import checked_records
-    from phishtree.phishing.urls.sources import Links
+    from phishtree.phishing.sources.batches import checked_records
+    from phishtree.phishing.sources.reading import LinkTable
 
     answer = bytearray()
-    for record in checked_records(Links(iter(frames), column), detector):
+    for record in checked_records(LinkTable(iter(frames), column), detector):
         answer += b"," + to_json(record)
     return b"[" + answer[1:] + b"]"

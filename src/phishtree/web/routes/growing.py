@@ -8,24 +8,24 @@ from fastapi import FastAPI, Query, Request, Response
 from phishtree.phishing.uci import open_model
 from phishtree.web import jobs
 from phishtree.web.bodies import json_response, to_json
-from phishtree.web.schemas import FILE_BODY, PROBLEMS, Lesson, Reading, Shown, Trained
-from phishtree.web.workers import Workers
+from phishtree.web.schemas import FILE_BODY, PROBLEMS, FileQuery, ModelView, TrainingQuery, TrainingResult
+from phishtree.web.workers import WorkerPool
 
 
-def add_growing(app: FastAPI, fitters: Workers, readers: Workers) -> None:
+def add_growing(app: FastAPI, fitters: WorkerPool, readers: WorkerPool) -> None:
     post = partial(app.post, tags=["Trees"], responses=PROBLEMS, openapi_extra=FILE_BODY)
 
-    @post("/api/train", response_model=Trained)
-    async def train_on_a_table(request: Request, query: Annotated[Lesson, Query()]) -> Response:
+    @post("/api/train", response_model=TrainingResult)
+    async def train_on_a_table(request: Request, query: Annotated[TrainingQuery, Query()]) -> Response:
         """The body is a CSV, TSV, ARFF, Parquet or xlsx file. Closing the connection stops the fit."""
         return json_response(await fitters.run(partial(jobs.train, query.name, query.options(), query.plan()), request))
 
     @post("/api/columns")
-    async def list_columns(request: Request, query: Annotated[Reading, Query()]) -> list[str]:
+    async def list_columns(request: Request, query: Annotated[FileQuery, Query()]) -> list[str]:
         """The names of a table's columns, from which to choose a target."""
         return await readers.run(partial(jobs.read_columns, query.name, query.options()), request)
 
-    @app.get("/api/models/uci", tags=["Trees"], response_model=Shown)
+    @app.get("/api/models/uci", tags=["Trees"], response_model=ModelView)
     def get_the_shipped_tree() -> Response:
         """The tree for the UCI Phishing Websites table, with its plain descriptions."""
         return json_response(_shipped_tree())
@@ -33,4 +33,4 @@ def add_growing(app: FastAPI, fitters: Workers, readers: Workers) -> None:
 
 @cache
 def _shipped_tree() -> bytes:
-    return to_json(jobs.shown(open_model("uci")))
+    return to_json(jobs.model_view(open_model("uci")))

@@ -4,7 +4,7 @@ import { VERDICTS, verdictCard } from "./verdict.js";
 import { READING, View, amount, call, counted, download, element, fill, percent, stem } from "./view.js";
 
 const PAGE = 100;
-const EXCUSE = "At its first start on a machine, the server compiles its kernels. Later checks are quick.";
+const WHY_SLOW = "At its first start on a machine, the server compiles its kernels. Later checks are quick.";
 const EXAMPLES = [
   "hxxps://paypal.com.account-verify[.]example/signin/confirm.php",
   "https://github.com/login",
@@ -47,7 +47,7 @@ class CheckView extends View {
       const results = await (await call("api/check", { body: { urls }, signal })).json();
       return this.show(results, "links", (signal) => call("api/check/csv", { body: { urls }, signal }));
     };
-    this.attempt(`Checking ${counted(urls.length, "link")}`, work, EXCUSE);
+    this.attempt(`Checking ${counted(urls.length, "link")}`, work, WHY_SLOW);
   }
 
   checkFile() {
@@ -59,7 +59,7 @@ class CheckView extends View {
       if (!results.length) throw new Error(`${file.name} holds no links`);
       return this.show(results, stem(file), (signal) => ask("csv", signal), file.name);
     };
-    this.attempt(`Checking ${file.name}`, work, EXCUSE);
+    this.attempt(`Checking ${file.name}`, work, WHY_SLOW);
   }
 
   show(results, name, askForCsv, source) {

@@ -4,7 +4,7 @@ import { element, percent, visible } from "./view.js";
 
 export const VERDICTS = { phishing: "Phishing", suspicious: "Suspicious", "low-risk": "Low-risk", invalid: "Invalid" };
 // Longer than any host name, so that none is ever cut.
-const LONGEST_STRETCH = 260;
+const MAX_SHOWN = 260;
 
 export function verdictCard(result) {
   const { url, link, verdict, probability, reasons, domain } = result;
@@ -17,7 +17,7 @@ export function verdictCard(result) {
       "div.judgement",
       {},
       element("span.badge", {}, VERDICTS[verdict]),
-      link && element("span.chance", { title: "Probability of phishing" }, percent(probability)),
+      link && element("span.probability", { title: "Probability of phishing" }, percent(probability)),
     ),
     element(
       "div.evidence",
@@ -39,16 +39,16 @@ export function verdictCard(result) {
 function marked({ link, parts, domain, domain_start }) {
   const site = { start: domain_start, end: domain_start + domain.length };
   const bounds = new Set([0, link.length, ...[site, ...parts].flatMap(({ start, end }) => [start, end])]);
-  const cuts = [...bounds].sort((one, other) => one - other);
-  return cuts.slice(1).map((end, at) => {
-    const covers = (part) => part.start <= cuts[at] && end <= part.end;
+  const edges = [...bounds].sort((one, other) => one - other);
+  return edges.slice(1).map((end, at) => {
+    const covers = (part) => part.start <= edges[at] && end <= part.end;
     const reasons = parts.flatMap((part, reason) => (covers(part) ? [`r${reason}`] : []));
     const classes = covers(site) ? ["domain", ...reasons] : reasons;
-    return element([reasons.length ? "mark" : "span", ...classes].join("."), {}, clipped(link.slice(cuts[at], end)));
+    return element([reasons.length ? "mark" : "span", ...classes].join("."), {}, clipped(link.slice(edges[at], end)));
   });
 }
 
 function clipped(text) {
-  const kept = LONGEST_STRETCH / 2;
-  return visible(text.length > LONGEST_STRETCH ? `${text.slice(0, kept)} … ${text.slice(-kept)}` : text);
+  const kept = MAX_SHOWN / 2;
+  return visible(text.length > MAX_SHOWN ? `${text.slice(0, kept)} … ${text.slice(-kept)}` : text);
 }

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from phishtree.phishing.sources.reading import open_links
 from phishtree.phishing.urls.detector import read_links
-from phishtree.phishing.urls.sources import open_links
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.matching import find_names, listed, quoted

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phishtree.phishing.sources.reading import LinkTable
 from phishtree.phishing.urls.checking import BATCH_SIZE
 from phishtree.phishing.urls.detector import Detector, grouped, read_links
-from phishtree.phishing.urls.sources import Links
 from phishtree.runtime.output import printable
 from phishtree.runtime.threads import parallel_map, thread_count
 
@@ -35,14 +35,14 @@ def check_frame(frame: pl.DataFrame, column: str, detector: Detector) -> pl.Data
     return frame.hstack([series.alias(_unused(series.name, frame.columns)) for series in added])
 
 
-def checked_frames(links: Links, detector: Detector, n_jobs: int | None = None) -> Iterator[pl.DataFrame]:
+def checked_frames(links: LinkTable, detector: Detector, n_jobs: int | None = None) -> Iterator[pl.DataFrame]:
     check = partial(check_frame, column=links.column, detector=detector)
     for frame in links.frames:
         batches = list(frame.iter_slices(BATCH_SIZE)) or [frame]
         yield pl.concat(parallel_map(check, batches, thread_count(n_jobs)))
 
 
-def checked_records(links: Links, detector: Detector) -> Iterator[dict[str, Any]]:
+def checked_records(links: LinkTable, detector: Detector) -> Iterator[dict[str, Any]]:
     """Each result as `Result.to_dict` gives it, with the row's other cells."""
     for frame in links.frames:
         for batch in frame.iter_slices(BATCH_SIZE):

@@ -1,28 +1,22 @@
 """Links from a file: a plain list, one link a line, or any table with a column of them."""
 
-import gzip
-import io
 import re
-import shutil
-import sys
-import tempfile
-import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, takewhile
-from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import NamedTuple
 
 import polars as pl
 
 from phishtree.phishing.urls.detector import read_links
 from phishtree.runtime.errors import InputError
-from phishtree.table.files.opening import Source, read_batches
+from phishtree.table.files.opening import read_batches
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import BATCH_CHARACTERS
 from phishtree.table.files.text import TextFile
+from phishtree.table.files.unpacking import InputFile, Source, open_file
 from phishtree.table.matching import find_names, listed
 
 SAMPLE = 200
@@ -38,10 +32,9 @@ _NAMES = [
 ]
 _SEPARATOR = re.compile("[,;\t|]")
 _LABELLED = re.compile(r'[,;\t|] ?"?(?:phish\w*|legit\w*|benign|malicious|good|bad|-?[01])"?$', re.IGNORECASE)
-_BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-class Links(NamedTuple):
+class LinkTable(NamedTuple):
     """At least one frame of text, and which of their columns holds the links."""
 
     frames: Iterator[pl.DataFrame]
@@ -51,28 +44,23 @@ class Links(NamedTuple):
 @contextmanager
 def open_links(
     source: Source, column: str | None = None, options: ReadOptions | None = None, name: str = ""
-) -> Iterator[Links]:
+) -> Iterator[LinkTable]:
     """Open a path, "-" for standard input, or a file's bytes. A bad row never stops the reading."""
-    name = name or ("the data" if isinstance(source, bytes) else "standard input" if source == "-" else str(source))
-    options = replace(options or ReadOptions(), lenient=True)
-    with ExitStack() as stack:
-        source = _rereadable(source, stack)
-        try:
-            yield _open(source, column, options, name, stack)
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise InputError(f"{name} is cut short or damaged: {error}") from None
+    with open_file(source, name) as file:
+        yield _open(file, column, replace(options or ReadOptions(), lenient=True))
 
 
 @contextmanager
-def links_of(urls: Sequence[str]) -> Iterator[Links]:
+def links_of(urls: Sequence[str]) -> Iterator[LinkTable]:
     texts = [url.encode(errors="replace").decode() for url in urls]
-    yield Links(iter([pl.DataFrame({LIST_COLUMN: texts}, {LIST_COLUMN: pl.String})]), LIST_COLUMN)
+    yield LinkTable(iter([pl.DataFrame({LIST_COLUMN: texts}, {LIST_COLUMN: pl.String})]), LIST_COLUMN)
 
 
-def _open(source: Source, column: str | None, options: ReadOptions, name: str, stack: ExitStack) -> Links:
-    stream = stack.enter_context(_unpacked(source, name))
-    start = stream.read(4)
-    if not start.startswith(_BINARY_TABLES):
+def _open(file: InputFile, column: str | None, options: ReadOptions) -> LinkTable:
+    name = file.name
+    if file.kind == "text":
+        stream = file.rewound()
+        start = stream.read(4)
         # In a list, one line of stray bytes must not sway a guess at the encoding of all the others.
         is_wide = b"\0" in start or start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
         text = TextFile(stream, name, options if options.encoding or is_wide else replace(options, encoding="utf-8"))
@@ -83,35 +71,13 @@ def _open(source: Source, column: str | None, options: ReadOptions, name: str, s
             skip, header = _list_header(lines, preamble, column, options.header)
             if column and not header:
                 raise InputError(f"{name} is a plain list, with no column named {column!r}")
-            return Links(_list_frames(text, (options.skip or 0) + skip, header), header or LIST_COLUMN)
+            return LinkTable(_list_frames(text, (options.skip or 0) + skip, header), header or LIST_COLUMN)
         if options.header is None:
             options = replace(options, header=any(_SEPARATOR.search(line) for line in preamble))
-    frames = read_batches(source, options, name)
+    frames = read_batches(file, options)
     first = next(frames)
     chosen = first.columns[find_names([column], first.columns, name)[0]] if column else _link_column(first, name)
-    return Links(chain([first], frames), chosen)
-
-
-def _rereadable(source: Source, stack: ExitStack) -> Source:
-    """A pipe is copied to a file, since its start must be read twice."""
-    if isinstance(source, bytes) or not (source == "-" or Path(source).is_fifo() or Path(source).is_char_device()):
-        return source
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "links")
-    with copy.open("wb") as out, nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as pipe:
-        shutil.copyfileobj(pipe, out)
-    return copy
-
-
-@contextmanager
-def _unpacked(source: Source, name: str) -> Iterator[IO[bytes]]:
-    try:
-        stream = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
-    with stream:
-        packed = stream.read(2) == b"\x1f\x8b"
-        stream.seek(0)
-        yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+    return LinkTable(chain([first], frames), chosen)
 
 
 def _is_table(lines: list[str], preamble: list[str]) -> bool:
@@ -151,12 +117,13 @@ def _name_rank(name: str) -> int:
 
 def _link_column(frame: pl.DataFrame, name: str) -> str:
     """Names decide among the columns that hold links. A tie is refused, since the wrong one would look fine."""
-    sample, merit = frame.head(SAMPLE), {}
+    sample = frame.head(SAMPLE)
+    scores = {}
     for column in sample:
         share, rank = _link_share(column.to_list()), _name_rank(column.name)
         if share >= 0.5 or rank == 0 or (rank < len(_NAMES) and (share or sample.is_empty())):
-            merit[column.name] = (share > 0, -rank, bool(column.str.contains("/", literal=True).any()))
-    best = [column for column in merit if merit[column] == max(merit.values())]
+            scores[column.name] = (share > 0, -rank, bool(column.str.contains("/", literal=True).any()))
+    best = [column for column in scores if scores[column] == max(scores.values())]
     if not best:
         raise InputError(f"{name} has no column of links among {listed(sample.columns)}; name one with --column")
     if len(best) > 1:

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from phishtree import InputError, check_many
-from phishtree.phishing.urls import batches, sources
+from phishtree.phishing.sources import batches, reading
+from phishtree.phishing.sources.reading import open_links
 from phishtree.phishing.urls.file import shipped_detector
-from phishtree.phishing.urls.sources import open_links
 
 LINKS = ["http://a.example/x", "b.example", "https://c.example/?q=1"]
 
@@ -30,7 +30,7 @@ def read(data, column=None):
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_each_line_of_a_list_is_one_row(lines, ending, monkeypatch):
-    monkeypatch.setattr(sources, "BATCH_CHARACTERS", 40)
+    monkeypatch.setattr(reading, "BATCH_CHARACTERS", 40)
     frame, column = read("".join(line + ending for line in lines))
     assert frame[column].to_list() == lines
 

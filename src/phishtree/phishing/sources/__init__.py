@@ -1,0 +1,1 @@
+"""Where links come from: files of every kind become batches of links, and batches get their verdicts."""
