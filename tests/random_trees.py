@@ -7,6 +7,7 @@ import numpy as np
 
 from phishtree.table.typed import Column, Table
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, LEAF, Tree
+from phishtree.tree.conditions import MissingRule
 from phishtree.tree.model import Model
 
 HOSTILE = (
@@ -36,7 +37,7 @@ SECONDS = (-86400.0, 0.0, 1600000000.25, 1699920000.0, 1699963200.0, 1700000030.
 
 @dataclass
 class Spec:
-    """A node by hand: a leaf's class counts (or weight and mean), or a test and its children."""
+    """A node by hand: a leaf's class counts (or weight and mean), or a split and its children."""
 
     counts: tuple = ()
     column: int = LEAF
@@ -92,7 +93,7 @@ def model_of(root, columns=COLUMNS, classes=("no", "yes"), algorithm="cart"):
 
 
 def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5):
-    """Small whole counts make ties common. Repeated tests make branches that few rows or none can reach."""
+    """Small whole counts make ties common. Repeated splits make branches that few rows or none can reach."""
     random = np.random.default_rng(seed)
     numeric = classes is None or algorithm == "boosted"
 
@@ -119,27 +120,30 @@ def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5
     outputs = 0 if algorithm != "boosted" else 1 if len(classes) == 2 else len(classes)
     trees = tuple(build(grow(depth), numeric) for _ in range(6 if algorithm in ("forest", "boosted") else 1))
     baseline = tuple(random.normal(size=outputs).tolist())
-    return Model(algorithm, COLUMNS, "label", classes and np.array(classes), trees, "gain", baseline=baseline)
+    aggregation = {"forest": "mean", "boosted": "sum"}.get(algorithm, "single")
+    link_function = {0: "identity", 1: "logistic"}.get(outputs, "softmax")
+    stated = {"baseline": baseline, "aggregation": aggregation, "link_function": link_function}
+    return Model(algorithm, COLUMNS, "label", classes and np.array(classes), trees, "gain", **stated)
 
 
 def chain(depth, missing=0):
-    """One test a level, each peeling off a leaf."""
+    """One split a depth, each peeling off a leaf."""
     spec = leaf(1, 0)
-    for level in reversed(range(depth)):
-        spec = Spec((), 0, [leaf(level % 2, 1 - level % 2), spec], level + 0.5, missing=missing)
+    for step in reversed(range(depth)):
+        spec = Spec((), 0, [leaf(step % 2, 1 - step % 2), spec], step + 0.5, missing=missing)
     return model_of(spec, [Column("x")], algorithm="c45" if missing == FRACTIONAL else "cart")
 
 
 def balanced(depth):
     """2**depth leaves over x in 0..2**depth, of alternating class, built without a Python object a node."""
     node = np.arange(2 ** (depth + 1) - 1)
-    level = np.log2(node + 1).astype(int)
-    inner, span = level < depth, 2.0 ** (depth - level)
+    node_depth = np.log2(node + 1).astype(int)
+    inner, span = node_depth < depth, 2.0 ** (depth - node_depth)
     second = np.where(inner, 0.5, node % 2)
     none = np.zeros(0, np.int32)
     tree = Tree(
         column=np.where(inner, 0, LEAF).astype(np.int32),
-        threshold=np.where(inner, (node + 1.5 - 2**level) * span, 0),
+        threshold=np.where(inner, (node + 1.5 - 2**node_depth) * span, 0),
         first_child=np.where(inner, 2 * node + 1, 0).astype(np.int32),
         n_children=2 * inner.astype(np.int32),
         missing_branch=np.zeros(len(node), np.int32),
@@ -155,26 +159,33 @@ def balanced(depth):
     return Model("cart", (Column("x"),), "label", np.array(["no", "yes"]), (tree,), "gain")
 
 
-def probing_rows(model, n_rows=200, gaps=0.2, seed=0):
-    """Values on and beside the thresholds, every category, and gaps."""
+def probing_rows(model, n_rows=200, missing=0.2, seed=0):
+    """Values on and beside the thresholds, every category, and missing values."""
     random = np.random.default_rng(seed)
     values = np.empty((n_rows, len(model.columns)))
     for at, column in enumerate(model.columns):
-        cuts = np.concatenate([[0], *(tree.threshold[tree.column == at] for tree in model.trees)])
-        cuts = cuts[np.isfinite(cuts)]
+        thresholds = np.concatenate([[0], *(tree.threshold[tree.column == at] for tree in model.trees)])
+        thresholds = thresholds[np.isfinite(thresholds)]
         if column.kind == "categorical":
             choices = np.arange(len(column.categories))
         elif column.kind == "date":
-            choices = np.concatenate([cuts, cuts + 0.25, cuts - 0.25, cuts + 86400])
+            choices = np.concatenate([thresholds, thresholds + 0.25, thresholds - 0.25, thresholds + 86400])
         else:
-            choices = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
+            choices = np.concatenate([thresholds, np.nextafter(thresholds, np.inf), np.nextafter(thresholds, -np.inf)])
         values[:, at] = random.choice(choices, n_rows)
-    values[random.random(values.shape) < gaps] = np.nan
+    values[random.random(values.shape) < missing] = np.nan
     return Table(model.columns, values)
 
 
+def meets(condition, value):
+    """Whether a whole row meets a condition, as a reader would work it out: a check on the routing kernels."""
+    if np.isnan(value):
+        return condition.missing is MissingRule.ALL
+    return condition.low < value <= condition.high if condition.codes is None else value in condition.codes
+
+
 def as_records(table):
-    """Rows as a user holds them. Every other gap among words is a category that no model has seen."""
+    """Rows as a user holds them. Every other missing value among words is a category that no model has seen."""
 
     def cell(column, value, row):
         if np.isnan(value):

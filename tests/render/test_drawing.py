@@ -41,7 +41,7 @@ def test_an_unknown_suffix(tmp_path):
         draw(stump(), tmp_path / "tree.docx")
 
 
-def test_a_node_shows_its_id_test_score_and_counts():
+def test_a_node_shows_its_id_column_score_and_counts():
     assert texts(to_svg(stump()), "node") == [
         ["#0 · 6 rows", "size", "gain 0.25", "[3 | 3]"],
         ["≤ 0.30000000000000004", "or missing", "#1 · 4 rows", "no", "[3 | 1]"],
@@ -80,7 +80,7 @@ def test_a_huge_tree_is_folded_to_a_readable_size(make):
 
 
 def test_a_depth_that_no_picture_can_hold():
-    with pytest.raises(InputError, match="fewer levels"):
+    with pytest.raises(InputError, match="smaller depth"):
         to_svg(balanced(18), max_depth=18)
 
 

@@ -60,7 +60,7 @@ def assert_agrees(run, model, table):
 @everywhere
 @pytest.mark.parametrize("algorithm", ["cart", "id3", "c45"])
 @pytest.mark.parametrize("classes", [("a'b", "色", "{x}"), (-1, 1), (False, True), (0.5, 2.0), None])
-def test_random_trees_with_gaps_ties_boundaries_and_hostile_names(run, algorithm, classes):
+def test_random_trees_with_missing_values_ties_boundaries_and_hostile_names(run, algorithm, classes):
     for seed in range(3):
         model = random_model(seed + 10 * len(classes or ()), algorithm, classes)
         assert_agrees(run, model, probing_rows(model, 150))
@@ -109,7 +109,7 @@ def test_one_leaf(run):
 
 @everywhere
 @pytest.mark.parametrize("missing", [0, 1, FRACTIONAL])
-def test_nan_is_a_gap(run, missing):
+def test_nan_is_a_missing_value(run, missing):
     model = model_of(Spec((), 0, [leaf(3, 0), leaf(0, 2)], 2.0, missing=missing))
     assert run(model, [{"size": math.nan}]) == ["yes" if missing == 1 else "no"]
 

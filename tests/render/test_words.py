@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from random_trees import COLUMNS, Spec, chain, leaf, model_of, probing_rows, random_model
+from random_trees import COLUMNS, Spec, chain, leaf, meets, model_of, probing_rows, random_model
 
 from phishtree import InputError
 from phishtree.render.explanation import explain
@@ -100,10 +100,10 @@ def test_rules_merge_bounds_and_whole_subtrees():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_rule_that_a_row_meets_gives_its_prediction(algorithm, classes, seed):
     model = random_model(seed, algorithm, classes)
-    table, listed = probing_rows(model, 80, gaps=0.1), rules(model)
+    table, listed = probing_rows(model, 80, missing=0.1), rules(model)
     for values, expected in zip(table.values, model.predict(table).tolist(), strict=True):
         cells = dict(zip(model.columns, values, strict=True))
-        met = [r.prediction for r in listed if all(c.holds(cells[c.column]) for c in r.conditions)]
+        met = [r.prediction for r in listed if all(meets(c, cells[c.column]) for c in r.conditions)]
         may_be_mixed = algorithm == "c45" and np.isnan(values).any()
         assert met == [expected if classes else pytest.approx(expected)] or (may_be_mixed and not met)
 
@@ -117,7 +117,7 @@ def test_a_path_in_words():
     ]
 
 
-def test_a_spread_gap_in_words():
+def test_fractional_instances_in_words():
     assert str(explain(fruit(), row(fruit(), 3, np.nan))).splitlines() == [
         "label = pear (probability 80%), because:",
         "  code is missing or new to the model [A code], so every branch counts by its size:",
@@ -133,7 +133,7 @@ def test_a_spread_gap_in_words():
 @pytest.mark.parametrize("classes", [(1, 2, 3), None])
 def test_the_leaves_of_an_explanation_make_the_prediction(algorithm, classes):
     model = random_model(3, algorithm, classes)
-    table = probing_rows(model, 40, gaps=0.3)
+    table = probing_rows(model, 40, missing=0.3)
     for at, expected in enumerate(model.scores(table)):
         explanation = explain(model, table.take(slice(at, at + 1)))
         leaves = [step for step in explanation.steps if step.column is None]

@@ -24,7 +24,7 @@ def reloaded(model):
 
 
 def small_document():
-    """Node 0 tests a number and node 1 a category; 2, 3 and 4 are leaves."""
+    """Node 0 splits a number and node 1 a category; 2, 3 and 4 are leaves."""
     below = Spec((), 3, [leaf(1, 0), leaf(0, 1)], levels={0: 0, 1: 1})
     return json.loads(model_to_bytes(model_of(Spec((), 0, [below, leaf(2, 0)], 1.5, missing=FRACTIONAL))))
 
@@ -64,7 +64,7 @@ def test_parameters_keep_their_keys():
     assert reloaded(replace(model_of(leaf(1, 2)), parameters=parameters)).parameters == parameters
 
 
-def test_the_json_is_strict_even_with_an_endless_threshold():
+def test_the_json_is_strict_even_with_an_infinite_threshold():
     model = model_of(Spec((), 0, [leaf(1, 0), leaf(0, 1)], np.inf, missing=1))
     json.loads(model_to_bytes(model), parse_constant=pytest.fail)
     assert reloaded(model).trees[0].threshold[0] == np.inf
@@ -106,7 +106,7 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path, category):
         ("n_children", 0, 1, "fewer than two"),
         ("column", 0, 99, "does not have"),
         ("column", 0, 3, "do not suit"),
-        ("missing_branch", 0, 2, "sends gaps"),
+        ("missing_branch", 0, 2, "sends missing values"),
         ("other_branch", 1, 5, "other categories"),
         ("levels", 1, 5, "unknown category"),
         ("levels", 1, 0, "out of order"),

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from random_trees import COLUMNS, Spec, balanced, chain, leaf, model_of, probing_rows, random_model
+from random_trees import COLUMNS, Spec, balanced, chain, leaf, meets, model_of, probing_rows, random_model
 
 from phishtree import InputError
 from phishtree.table.typed import Column
@@ -15,14 +15,14 @@ from phishtree.tree.view import TreeView
 @pytest.mark.parametrize("seed", range(5))
 def test_a_row_meets_the_path_of_the_leaf_that_it_reaches_and_no_other(algorithm, seed):
     model = random_model(seed, algorithm)
-    table = probing_rows(model, gaps=0.2 if algorithm == "cart" else 0)
+    table = probing_rows(model, missing=0.2 if algorithm == "cart" else 0)
     leaves = [node for node in TreeView(model).walk() if node.split is None]
     for row, (reached,) in zip(table.values, model.apply(table), strict=True):
-        met = [node.id for node in leaves if all(each.holds(row[at]) for at, each in node.path.items())]
+        met = [node.id for node in leaves if all(meets(each, row[at]) for at, each in node.path.items())]
         assert met == [reached]
 
 
-def test_a_branch_lists_only_the_categories_and_gaps_that_can_reach_it():
+def test_a_branch_lists_only_the_categories_and_missing_values_that_can_reach_it():
     below = Spec((), 3, [leaf(1, 0), leaf(0, 1)], levels={0: 0, 1: 1}, missing=1)
     model = model_of(Spec((), 3, [below, leaf(2, 0)], levels={0: 0, 1: 0, 2: 1}, missing=1))
     assert [str(node.condition) for node in TreeView(model).walk()][1:] == [
@@ -33,7 +33,7 @@ def test_a_branch_lists_only_the_categories_and_gaps_that_can_reach_it():
     ]
 
 
-def test_a_test_of_gaps_alone_says_so():
+def test_a_split_on_missing_values_alone_says_so():
     view = TreeView(model_of(Spec((), 0, [leaf(1, 0), leaf(0, 1)], math.inf, missing=1)))
     assert [str(node.condition) for node in view.children(view.root)] == ["size is known", "size is missing"]
 

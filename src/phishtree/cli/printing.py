@@ -52,14 +52,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_words: i
 
 def reading_lines(reading: "ReadReport") -> list[str]:
     """The rows, the target, and whatever was left out or put right."""
+    from phishtree.render.wording import counted
+
     if reading.task == "regression":
         target = "is continuous, so this is regression (--task classification overrides)"
     else:
         sizes = [f"{label} ({size:,})" for label, size in reading.classes.items()]
-        shown = ", ".join(sizes[:MOST_CLASSES_ACROSS]) + ", …" * (len(sizes) > MOST_CLASSES_ACROSS)
-        target = f"has {len(sizes):,} class{'es' * (len(sizes) > 1)}: {shown}"
+        shown = sizes if len(sizes) <= MOST_CLASSES_ACROSS else [*sizes[:MOST_CLASSES_ACROSS], "…"]
+        target = f"has {counted(len(sizes), 'class', 'classes')}: {', '.join(shown)}"
     return [
-        f"Read {reading.rows:,} row{'s' * (reading.rows != 1)} from {reading.file} ({reading.format}).",
+        f"Read {counted(reading.rows, 'row')} from {reading.file} ({reading.format}).",
         *reading.notes,
         f"The target, {reading.target}, {target}.",
         *(

@@ -90,7 +90,7 @@ def _report(result: "Study") -> None:
     from phishtree.workflow.study import wording
 
     def row(trial: "Trial") -> list[str]:
-        return ["*" * (trial is result.recommended), *wording.cells(result, trial)]
+        return ["*" if trial is result.recommended else "", *wording.cells(result, trial)]
 
     _paragraph(*reading_lines(result.data.reading), "")
     ceiling = [[], *map(row, result.ensembles)] if result.ensembles else []

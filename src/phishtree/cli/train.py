@@ -26,13 +26,6 @@ if TYPE_CHECKING:
 TOP_LINES = 24
 TOP_COLUMNS = 10
 _MODEL = "The model"
-_TITLES = {
-    "id3": "ID3 tree",
-    "c45": "C4.5 tree",
-    "cart": "CART tree",
-    "forest": "Forest",
-    "boosted": "Boosted trees",
-}
 
 
 class ModelOptions(TypedDict, total=False):
@@ -45,7 +38,7 @@ class ModelOptions(TypedDict, total=False):
         option(_MODEL, "none, pre, post, both, error or cost; by default the algorithm's own.", metavar="NAME"),
     ]
     multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
-    max_depth: Annotated[int, option(_MODEL, "The most tests on any path.", metavar="N")]
+    max_depth: Annotated[int, option(_MODEL, "The most splits on any path.", metavar="N")]
     min_samples_leaf: Annotated[int, option(_MODEL, "The fewest rows in a leaf.", metavar="N")]
     n_estimators: Annotated[int, option(_MODEL, "Trees in a forest, or boosting rounds.", "--trees", metavar="N")]
     random_state: Annotated[int, option(_MODEL, "Seeds the folds and any sampling.", "--seed", metavar="N")]
@@ -92,7 +85,7 @@ def train(
 
 
 def _report(training: "Training", summary: dict[str, Any]) -> None:
-    from phishtree.render.wording import counted
+    from phishtree.render.wording import counted, model_name
 
     say(*reading_lines(training.reading))
     rows = [
@@ -102,7 +95,7 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
         for column in training.reading.columns
     ]
     say("")
-    print_table(["column", "kind", "gaps"], rows, n_words=2)
+    print_table(["column", "kind", "missing"], rows, n_words=2)
     if training.scores:
         say("", f"By {training.folds}-fold cross-validation, on rows that each model had not seen:")
         print_scores(training.scores)
@@ -111,16 +104,16 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
     model = training.model
     if model.is_ensemble:
         size = f"{counted(len(model.trees), 'tree')}, {counted(model.n_nodes, 'node')}"
-        say("", f"{_TITLES[model.algorithm]}: {size}")
+        say("", f"{model_name(model)}: {size}")
         top = list(summary["importances"].items())[:TOP_COLUMNS]
         print_table(["column", "importance"], ([name, f"{share:.1%}"] for name, share in top))
     else:
         size = f"{counted(model.n_nodes, 'node')}, {counted(model.n_leaves, 'leaf', 'leaves')}"
-        say("", f"{_TITLES[model.algorithm]}, pruning {summary['pruning']}: {size}", *_top_of_tree(model))
+        say("", f"{model_name(model)}, pruning {summary['pruning']}: {size}", *_top_of_tree(model))
 
 
 def _top_of_tree(model: "Model") -> list[str]:
-    """As many whole levels as fit."""
+    """The tree down to the greatest depth that fits."""
     from phishtree.render.text import text_tree
 
     lines = text_tree(model, 1).split("\n")
@@ -128,4 +121,6 @@ def _top_of_tree(model: "Model") -> list[str]:
         if len(deeper := text_tree(model, depth).split("\n")) > TOP_LINES or deeper == lines:
             break
         lines = deeper
-    return lines[:TOP_LINES] + [f"… and {len(lines) - TOP_LINES:,} more branches"] * (len(lines) > TOP_LINES)
+    if len(lines) > TOP_LINES:
+        return [*lines[:TOP_LINES], f"… and {len(lines) - TOP_LINES:,} more branches"]
+    return lines

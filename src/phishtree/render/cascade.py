@@ -1,6 +1,6 @@
 """A tree as the cascade of ifs that SQL and Python both print.
 
-Parsers limit nesting, and a tree may be thousands of levels deep. So each node's bushiest branch is not
+Parsers limit nesting, and a tree may be thousands of splits deep. So each node's bushiest branch is not
 nested: it carries on after the others have had their `if`. Nesting then stays below log2 of the leaves.
 """
 
@@ -19,7 +19,7 @@ from phishtree.tree.view import Node, TreeView
 
 @dataclass(frozen=True)
 class Check:
-    """A comparison that a gap fails, so that a `negated` one is met by gaps."""
+    """A comparison that a missing value fails, so that a `negated` one is met by missing values."""
 
     column: Column
     operator: Literal["<=", ">", "in", "known"]
@@ -30,41 +30,47 @@ class Check:
 
 @dataclass(frozen=True)
 class Line:
-    """If `check` holds (with none: otherwise), answer with `leaf`, mix the leaves, or open a deeper level."""
+    """If `check` holds (with none: otherwise), answer with `leaf`, average over leaves, or open a nested block."""
 
-    level: int
+    nesting_depth: int
     check: Check | None
     action: Literal["answer", "mix", "open"]
     leaf: Node | None = None
 
 
 def cascade(view: TreeView) -> Iterator[Line]:
-    """Each level ends with a line that has no check."""
-    nesting = _nesting(view.arrays)
+    """Each block ends with a line that has no check."""
+    strahler = _strahler_numbers(view.arrays)
     stack: list[tuple[Node, int, Check | None]] = [(view.root, 0, None)]
     while stack:
-        node, level, check = stack.pop()
+        node, nesting_depth, check = stack.pop()
         if node.split is None:
-            yield Line(level, check, "answer", node)
+            yield Line(nesting_depth, check, "answer", node)
             continue
         if check is not None:
-            yield Line(level, check, "open")
-            level += 1
-        ways = [(c, c.condition) for c in view.children(node) if c.condition and c.condition.is_possible]
-        conditions = [condition for _, condition in ways]
-        if not ways:  # Only categories that this test spreads can come here.
-            yield Line(level, None, "mix")
+            yield Line(nesting_depth, check, "open")
+            nesting_depth += 1
+        branches = [
+            (child, child.condition) for child in view.children(node) if child.condition and child.condition.is_possible
+        ]
+        conditions = [condition for _, condition in branches]
+        if not branches:  # Every row that comes here goes down all the branches.
+            yield Line(nesting_depth, None, "mix")
             continue
-        if node.split.spreads:
-            yield Line(level, _none_of(conditions), "mix")
-        last, _ = max(reversed(ways), key=lambda way: nesting[way[0].id])
-        stack.append((last, level, None))
-        stack += [(c, level, check_for(asked, conditions)) for c, asked in reversed(ways) if c is not last]
+        if node.split.is_fractional:
+            yield Line(nesting_depth, _none_of(conditions), "mix")
+        last, _ = max(reversed(branches), key=lambda branch: strahler[branch[0].id])
+        stack.append((last, nesting_depth, None))
+        stack += [
+            (child, nesting_depth, check_for(asked, conditions))
+            for child, asked in reversed(branches)
+            if child is not last
+        ]
 
 
 def check_for(condition: Condition, siblings: list[Condition] | tuple[Condition, ...]) -> Check:
-    """The branch that takes gaps is the one left when its siblings fail, which covers new categories too."""
-    if condition.gaps is MissingRule.ALL:
+    """The branch that takes missing values is the one left when its siblings fail, which covers new categories too."""
+    if condition.missing is MissingRule.ALL:
         return _none_of([other for other in siblings if other is not condition])
     return _any_of([condition])
 
@@ -84,11 +90,11 @@ def _any_of(conditions: list[Condition], negated: bool = False) -> Check:
     return Check(column, "<=", high, negated=negated) if high < math.inf else Check(column, "known", negated=negated)
 
 
-def _nesting(tree: Tree) -> list[int]:
-    """The levels of nesting that each node's subtree needs: its Strahler number."""
-    nesting = [0] * len(tree)
+def _strahler_numbers(tree: Tree) -> list[int]:
+    """How deeply nested a block each node's subtree needs: its Strahler number."""
+    strahler = [0] * len(tree)
     for node in np.flatnonzero(tree.n_children)[::-1].tolist():
         first = tree.first_child.item(node)
-        *_, second, deepest = sorted(nesting[first : first + tree.n_children.item(node)])
-        nesting[node] = max(deepest, second + 1)
-    return nesting
+        *_, second, deepest = sorted(strahler[first : first + tree.n_children.item(node)])
+        strahler[node] = max(deepest, second + 1)
+    return strahler

@@ -14,7 +14,7 @@ from phishtree.tree.view import Node, TreeView
 GREY = "#3a3f47"
 LINE_CHARACTERS = 24
 # After an underscore or hyphen that joins two words, unlike the sign in -1 or 1e-05.
-_JOINT = re.compile(r"(?<=\w[-_])(?<!\de-)(?=[^-_])")
+_BREAK_POINT = re.compile(r"(?<=\w[-_])(?<!\de-)(?=[^-_])")
 MOST_CLASSES = 4
 LEGEND_COLUMNS = 6
 LEGEND_CLASSES = 36
@@ -28,7 +28,8 @@ _PREAMBLE = f"""digraph tree {{
 
 
 def to_dot(view: TreeView, shown: Outline) -> str:
-    folded, extremes = shown.folded(), palette.extremes(shown.nodes)
+    folded = shown.folded()
+    extremes = palette.extremes(shown.nodes)
     lines = [_PREAMBLE, f"  label=<{_caption(view, shown)}>;"]
     for node in shown.nodes:
         fill = palette.tint(*palette.shade(view, node, extremes))
@@ -80,8 +81,8 @@ def _counts(view: TreeView, node: Node) -> str:
 def _branch_lines(condition: Condition) -> Iterator[str]:
     text = condition.comparison(wording.MOST_CATEGORIES)
     label = _text(f"≤{text[2:]}" if text.startswith("<=") else text.removeprefix("= "), lines=12)
-    gaps = "<br/>" if len(text) > LINE_CHARACTERS - 8 else " "
-    yield label + gaps + _small("or missing") if condition.or_missing else label
+    separator = "<br/>" if len(text) > LINE_CHARACTERS - 8 else " "
+    yield label + separator + _small("or missing") if condition.or_missing else label
     if meaning := condition.meaning():
         yield _small(meaning)
 
@@ -123,7 +124,7 @@ class _Wrapper(textwrap.TextWrapper):
 
     def _split(self, text: str) -> list[str]:
         words = filter(None, re.split("( +)", text))
-        return [part for word in words for part in (_JOINT.split(word) if len(word) > self.width else [word])]
+        return [part for word in words for part in (_BREAK_POINT.split(word) if len(word) > self.width else [word])]
 
 
 def _text(text: str, bold: bool = False, width: int = LINE_CHARACTERS, lines: int = 6) -> str:

@@ -11,15 +11,16 @@ from phishtree.runtime.output import printable
 from phishtree.table.typed import Column, Table
 from phishtree.tree.conditions import value_text
 from phishtree.tree.model import Model
+from phishtree.tree.routing import next_node, row_block
 from phishtree.tree.view import Node, TreeView
 
-# The text of a mixture, which can take in the whole tree, stops here. `steps` has the rest.
-MOST_MIXED_LINES = 40
+# Fractional instances can reach the whole tree, so their text stops here. `steps` has the rest.
+MOST_FRACTIONAL_LINES = 40
 
 
 @dataclass(frozen=True)
 class Step:
-    """A test or a leaf that `share` of the row reaches. `indent` counts the spreads on the way."""
+    """A split or leaf that `share` of the row reaches. `indent` grows each time the row takes every branch."""
 
     node: int
     text: str
@@ -63,7 +64,7 @@ class Explanation:
         return "\n".join(map(printable, [f"{self.target or 'prediction'} = {answer}, because:", *reasons]))
 
     def _step_lines(self) -> Iterator[str]:
-        shown = sum(step.indent == 0 for step in self.steps) + MOST_MIXED_LINES
+        shown = sum(step.indent == 0 for step in self.steps) + MOST_FRACTIONAL_LINES
         for step in self.steps[:shown]:
             yield "  " * (1 + step.indent) + step.text
         if len(self.steps) > shown:
@@ -82,23 +83,26 @@ def explain(model: Model, row: Table) -> Explanation:
     if len(row) != 1:
         raise InputError(f"one row is expected, not {len(row)}")
     shares = model.predict_proba(row)[0]
-    cells, winner = row.values[0].astype(float).tolist(), int(shares.argmax())
+    cells = row.values[0].astype(float).tolist()
+    winner = int(shares.argmax())
     values = {column.name: _plain(column, cell) for column, cell in zip(model.columns, cells, strict=True)}
     return Explanation(
         model.target,
         model.labels[winner] if model.labels else shares.item(0),
         dict(zip(model.labels, shares.tolist(), strict=False)),
         values,
-        **(_sum(model, row, winner) if model.is_ensemble else {"steps": list(_steps(TreeView(model), cells))}),
+        **(_contributions(model, row, winner) if model.is_ensemble else {"steps": list(_steps(TreeView(model), row))}),
     )
 
 
-def _sum(model: Model, row: Table, winner: int) -> dict[str, Any]:
+def _contributions(model: Model, row: Table, winner: int) -> dict[str, Any]:
     """Contributions towards the predicted class, the largest first."""
     starts, changes = model.contributions(row)
-    output, sign, name = winner, 1, "probability" if model.nodes_hold_probabilities else "score"
+    output, sign = winner, 1
+    name = "probability" if model.nodes_hold_probabilities else "score"
     if model.link_function == "logistic":  # The one output is the log-odds of the second class.
-        output, sign, name = 0, 1 if winner == len(model.labels) - 1 else -1, "log-odds"
+        output, name = 0, "log-odds"
+        sign = 1 if winner == len(model.labels) - 1 else -1
     named = zip((column.name for column in model.columns), changes[0, :, output].tolist(), strict=True)
     return {
         "contributions": {key: sign * change for key, change in sorted(named, key=lambda pair: -abs(pair[1]))},
@@ -108,33 +112,38 @@ def _sum(model: Model, row: Table, winner: int) -> dict[str, Any]:
     }
 
 
-def _steps(view: TreeView, cells: list[float]) -> Iterator[Step]:
+def _steps(view: TreeView, row: Table) -> Iterator[Step]:
+    block = row_block(row, slice(1))
     stack = [(view.root, 1.0, 0, False)]
     while stack:
-        node, share, indent, supposed = stack.pop()
-        if supposed and node.condition:
+        node, share, indent, is_fraction = stack.pop()
+        if is_fraction and node.condition:
             text = f"{wording.percent(share)} as if {node.condition.sentence(wording.MOST_CATEGORIES)}:"
             yield Step(node.id, text, node.condition.column.name, None, share, indent)
             indent += 1
         if node.split is None:
             yield Step(node.id, _leaf_text(view, node), share=share, indent=indent)
             continue
-        column, cell, children = node.split.column, cells[node.split.index], view.children(node)
-        taken = [child for child, asked in zip(children, node.split.branches, strict=True) if asked.holds(cell)]
-        text = _test_text(column, cell, taken[0] if taken else None)
-        yield Step(node.id, text, column.name, _plain(column, cell), share, indent)
+        column = node.split.column
+        cell = float(row.values[0, node.split.index])
+        children = view.children(node)
+        following = next_node.plain(view.model.packed, node.id, block, 0, False)
+        taken = None if following == node.id else children[following - children[0].id]
+        yield Step(node.id, _split_text(column, cell, taken), column.name, _plain(column, cell), share, indent)
         if taken:
-            stack.append((taken[0], share, indent, False))
+            stack.append((taken, share, indent, False))
         else:
             children.sort(key=lambda child: -child.weight)
             stack += [(child, share * child.share, indent + 1, True) for child in children[::-1] if child.weight]
 
 
-def _test_text(column: Column, cell: float, taken: Node | None) -> str:
+def _split_text(column: Column, cell: float, taken: Node | None) -> str:
     condition = taken.condition if taken else None
     side = condition.comparison(wording.MOST_CATEGORIES).removeprefix("is ") if condition else ""
     if math.isnan(cell):
-        fact = f"{column.name} is missing" + " or new to the model" * (column.kind == "categorical")
+        fact = f"{column.name} is missing"
+        if column.kind == "categorical":
+            fact += " or new to the model"
         if condition and condition.has_values:
             fact += f", so it counts as {side.removeprefix('= ')}"
     else:

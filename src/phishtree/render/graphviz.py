@@ -32,7 +32,7 @@ def paint(dot: str, form: str) -> bytes:
 
 @cache
 def _load_fonts() -> None:
-    """The bundled Fontconfig grumbles on standard error about settings newer than itself, once."""
+    """The bundled Fontconfig warns on standard error about settings newer than itself, once."""
     stderr = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123

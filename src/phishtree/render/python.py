@@ -17,7 +17,7 @@ _PREDICT = '''"""A decision tree exported by phishtree."""
 
 
 def predict(row):
-    """The answer for one row: a dict by column name, or a list in the order of _COLUMNS. None is a gap."""
+    """The answer for one row: a dict by column name, or a list in the order of _COLUMNS. None is missing."""
     if not hasattr(row, "keys"):
         row = dict(zip(_COLUMNS, row, strict=True))
     row = {name: read(row[name]) for name, read in _READERS.items()}'''
@@ -25,22 +25,22 @@ def predict(row):
 _READERS = {
     "numeric": '''
 def _number(value):
-    """A gap becomes NaN, which fails every comparison."""
-    return float("nan" if str(value).strip().lower() in _GAPS else value)
+    """A missing value becomes NaN, which fails every comparison."""
+    return float("nan" if str(value).strip().lower() in _MISSING else value)
 ''',
     "date": '''
 def _date(value):
-    """ISO text in UTC, which sorts as time does. A gap becomes None."""
+    """ISO text in UTC, which sorts as time does. A missing value becomes None."""
     from datetime import datetime, timedelta
 
-    if str(value).strip().lower() in _GAPS:
+    if str(value).strip().lower() in _MISSING:
         return None
     time = datetime.fromisoformat(str(value).strip())
     return (time.replace(tzinfo=None) - (time.utcoffset() or timedelta())).isoformat(" ")
 ''',
     "categorical": '''
 def _category(*categories):
-    """A reader that takes 1, 1.0 and "1" for one category, and gives None for a gap or a new one."""
+    """A reader that takes 1, 1.0 and "1" for one category, and gives None if it is missing or new."""
 
     def spelling(value):
         text = str(value).strip()
@@ -56,7 +56,7 @@ def _category(*categories):
 
 _MIX = '''
 def _mix(row):
-    """A row with a gap goes down every branch, in proportion to its size, and the leaves are mixed."""
+    """A row with a missing value goes down every branch, in proportion to its size, and the leaves are averaged."""
     totals, stack = [0.0] * {width}, [(0, 1.0)]
     while stack:
         node, share = stack.pop()
@@ -74,17 +74,17 @@ def to_python(model: Model) -> str:
     """Source that defines `predict(row)`. The user's text appears in it only as string literals."""
     view = single_tree(model, "Python code")
     lines = list(cascade(view))
-    tested = [model.columns[index] for index in sorted(set(view.arrays.column.tolist())) if index >= 0]
+    used = [model.columns[index] for index in sorted(set(view.arrays.column.tolist())) if index >= 0]
     parts = [_PREDICT, *_body(view, lines), ""]
-    parts += [source for kind, source in _READERS.items() if any(column.kind == kind for column in tested)]
+    parts += [source for kind, source in _READERS.items() if any(column.kind == kind for column in used)]
     if any(line.action == "mix" for line in lines):
         parts += _mixing(view)
     parts += [
         "",
-        f"_GAPS = {sorted({mark.lower() for mark in (*MISSING_MARKS, *NUMBER_MISSING_MARKS)})!r}",
+        f"_MISSING = {sorted({mark.lower() for mark in (*MISSING_MARKS, *NUMBER_MISSING_MARKS)})!r}",
         f"_COLUMNS = {[column.name for column in model.columns]!r}",
         "_READERS = {",
-        *(f"    {column.name!r}: {_reader(column)}," for column in tested),
+        *(f"    {column.name!r}: {_reader(column)}," for column in used),
         "}\n",
     ]
     return "\n".join(parts)
@@ -92,7 +92,7 @@ def to_python(model: Model) -> str:
 
 def _body(view: TreeView, lines: list[Line]) -> Iterator[str]:
     for line in lines:
-        indent = "    " * (line.level + 1)
+        indent = "    " * (line.nesting_depth + 1)
         if line.check:
             yield f"{indent}if {_condition(line.check)}:"
             indent += "    "

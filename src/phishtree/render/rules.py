@@ -9,13 +9,13 @@ import numpy as np
 
 from phishtree.render import wording
 from phishtree.runtime.output import printable
-from phishtree.tree.arrays import FRACTIONAL, TIE
+from phishtree.tree.arrays import TIE
 from phishtree.tree.conditions import Condition
 from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView, single_tree
 
 MIXED = -1
-SPREAD_NOTE = (
+FRACTIONAL_NOTE = (
     "A row that lacks a value the tree asks for, or has a category new to it, may meet no rule. "
     "It then gets a mixture of the rules that it could meet, weighted by their support."
 )
@@ -53,14 +53,13 @@ def rules(model: Model) -> list[Rule]:
 
 
 def rules_text(model: Model) -> str:
-    """One rule a line, then what becomes of gaps if the rules alone do not say."""
+    """One rule a line, then what becomes of missing values if the rules alone do not say."""
     lines = [str(rule) for rule in rules(model)]
-    spreads = (model.trees[0].missing_branch == FRACTIONAL).any()
-    return "\n".join([*lines, "", SPREAD_NOTE] if spreads else lines)
+    return "\n".join([*lines, "", FRACTIONAL_NOTE] if model.has_fractional_splits else lines)
 
 
 def _groups(view: TreeView) -> Iterator[tuple[int, int | None, list[Node]]]:
-    """Each outcome, with the column tested and the siblings that share it."""
+    """Each outcome, with the column that was split and the siblings that share it."""
     outcomes = _outcomes(view)
     if outcomes[0] != MIXED:
         yield outcomes[0], None, [view.root]
@@ -96,7 +95,7 @@ def _rule(view: TreeView, outcome: int, column: int | None, group: list[Node]) -
     if column is not None and len(group) > 1:
         parts = [node.path[column] for node in group]
         codes = frozenset[int]().union(*(part.codes or () for part in parts))
-        path[column] = replace(parts[0], codes=codes, gaps=max(part.gaps for part in parts))
+        path[column] = replace(parts[0], codes=codes, missing=max(part.missing for part in parts))
     conditions, support = tuple(path.values()), sum(node.weight for node in group)
     if not view.labels:
         leaf = group[0].id

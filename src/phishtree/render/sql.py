@@ -14,11 +14,11 @@ from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView, single_tree
 
 # SQLite's parser holds 100 symbols, and each nested CASE takes six.
-DEEPEST_LEVEL = 8
+DEEPEST_NESTING = 8
 
 # The tables' own names must not hide a column of the user's, so they all start with {p}.
 _MIXING = """(
-  -- A row with a gap goes down every branch, in proportion to its size, and the leaves are mixed.
+  -- A row with a missing value goes down every branch, in proportion to its size, and the leaves are averaged.
   WITH RECURSIVE {p}branch({p}parent, {p}child, {p}part) AS (VALUES
     {branches}
   ), {p}leaf({p}end, {p}class, {p}value) AS (VALUES
@@ -27,7 +27,7 @@ _MIXING = """(
     SELECT 0, 1e0
     UNION ALL
     SELECT {p}child, {p}share * CASE {p}node
-      {tests}
+      {splits}
     END
     FROM {p}reach JOIN {p}branch ON {p}parent = {p}node WHERE {p}share > 0
   ), {p}total({p}class, {p}sum) AS (
@@ -51,9 +51,9 @@ def to_sql(model: Model) -> str:
 
 def _cases(view: TreeView, lines: list[Line]) -> Iterator[str]:
     opened = False
-    guards: list[str] = []  # The checks of levels too deep to nest, repeated before each line within them.
+    guards: list[str] = []  # The checks of blocks too deep to nest, repeated before each line within them.
     for line in lines:
-        indent = "    " * min(line.level, DEEPEST_LEVEL)
+        indent = "    " * min(line.nesting_depth, DEEPEST_NESTING)
         result = literal(view.answer(line.leaf)) if line.leaf else "NULL"
         if line.check is None and not guards:
             yield f"{indent}  ELSE {result}\n{indent}END" if opened else indent + result
@@ -67,7 +67,7 @@ def _cases(view: TreeView, lines: list[Line]) -> Iterator[str]:
         if line.action != "open":
             yield f"{when} {result}"
             guards = guards if line.check else guards[:-1]
-        elif line.level < DEEPEST_LEVEL:
+        elif line.nesting_depth < DEEPEST_NESTING:
             yield when
             opened = False
         else:
@@ -91,7 +91,7 @@ def _mixing(view: TreeView) -> str:
         p=prefix,
         branches=",\n    ".join(branches),
         leaves=",\n    ".join(leaves),
-        tests="\n      ".join(_share_passed(view, node, prefix) for node in nodes if node.split),
+        splits="\n      ".join(_share_passed(view, node, prefix) for node in nodes if node.split),
         answer=_WINNER.format(p=prefix, labels=labels, tie=TIE) if labels else f"SELECT {prefix}sum FROM {prefix}total",
     )
 
@@ -129,7 +129,7 @@ def _value(column: Column) -> str:
     name = _quoted(column.name, '"')
     if column.kind == "date":  # The databases share no date function, but ISO text sorts as time does.
         return f"RTRIM(REPLACE(CAST({name} AS TEXT), 'T', ' '), 'Z')"
-    # DuckDB puts NaN above every number, where the model takes it for a gap.
+    # DuckDB puts NaN above every number, where the model takes it for a missing value.
     return f"NULLIF(CAST({name} AS DOUBLE), 'NaN')" if column.kind == "numeric" else name
 
 

@@ -3,14 +3,16 @@
 from numbers import Integral
 
 from phishtree.runtime.errors import InputError
+from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView
 
 # A branch that lists more categories than this says how many it leaves out.
 MOST_CATEGORIES = 12
+ALGORITHM_NAMES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "forest": "Forest", "boosted": "Boosting"}
 
 
 def amount(weight: float) -> str:
-    """A count of rows, which gaps and weights can make fractional."""
+    """A count of rows, which missing values and weights can make fractional."""
     return f"{weight:.2g}" if 0 < weight < 0.1 else f"{weight:,.2f}".rstrip("0").rstrip(".")
 
 
@@ -48,12 +50,16 @@ def score_text(view: TreeView, score: float) -> str:
     return f"{view.model.score_name} {figure(score)}"
 
 
+def model_name(model: Model) -> str:
+    name = ALGORITHM_NAMES[model.algorithm]
+    return {"single": f"{name} tree", "mean": name, "sum": "Boosted trees"}[model.aggregation]
+
+
 def title(view: TreeView) -> str:
     """What the tree is and what it answers."""
     model = view.model
     if not model.is_ensemble:
-        name = {"id3": "ID3", "c45": "C4.5", "cart": "CART"}[model.algorithm]
-        return f"{name} tree for {model.target}" if model.target else f"{name} tree"
+        return f"{model_name(model)} for {model.target}" if model.target else model_name(model)
     place = f"Tree {view.index} of {len(model.trees):,}"
     if model.aggregation == "mean":
         return f"{place} in a forest"

@@ -13,7 +13,7 @@ AS_MISSING = -1
 TIE = 1e-10
 
 
-class Layout(NamedTuple):
+class ArrayLayout(NamedTuple):
     """How one of a tree's arrays is stored.
 
     `per` says what it has one entry for: a node, a node and an output, a listed level, or (`offset`) each
@@ -50,19 +50,19 @@ class Tree:
     The arrays are declared here alone: allocation, pruning and the model file all read `LAYOUTS`.
     """
 
-    column: Annotated[np.ndarray, Layout(np.int32, at_leaf=LEAF)]
-    threshold: Annotated[np.ndarray, Layout(np.float64, at_leaf=0)]  # Also 0 at a categorical split.
-    first_child: Annotated[np.ndarray, Layout(np.int32, at_leaf=0)]
-    n_children: Annotated[np.ndarray, Layout(np.int32, at_leaf=0)]
-    missing_branch: Annotated[np.ndarray, Layout(np.int32, at_leaf=0)]  # A branch, or FRACTIONAL.
-    other_branch: Annotated[np.ndarray, Layout(np.int32, at_leaf=AS_MISSING)]  # A branch, or AS_MISSING.
-    level_start: Annotated[np.ndarray, Layout(np.int64, per="offset")]
-    levels: Annotated[np.ndarray, Layout(np.int32, per="level")]
-    level_branch: Annotated[np.ndarray, Layout(np.int32, per="level")]
-    weight: Annotated[np.ndarray, Layout(np.float64)]  # Of the training rows that reach the node.
-    value: Annotated[np.ndarray, Layout(np.float64, per="output")]  # Class probabilities, or one number.
-    score: Annotated[np.ndarray, Layout(np.float64, at_leaf=0)]  # The split's `Model.score_name`.
-    gain: Annotated[np.ndarray, Layout(np.float64, at_leaf=0)]  # The split's weighted impurity decrease.
+    column: Annotated[np.ndarray, ArrayLayout(np.int32, at_leaf=LEAF)]
+    threshold: Annotated[np.ndarray, ArrayLayout(np.float64, at_leaf=0)]  # Also 0 at a categorical split.
+    first_child: Annotated[np.ndarray, ArrayLayout(np.int32, at_leaf=0)]
+    n_children: Annotated[np.ndarray, ArrayLayout(np.int32, at_leaf=0)]
+    missing_branch: Annotated[np.ndarray, ArrayLayout(np.int32, at_leaf=0)]  # A branch, or FRACTIONAL.
+    other_branch: Annotated[np.ndarray, ArrayLayout(np.int32, at_leaf=AS_MISSING)]  # A branch, or AS_MISSING.
+    level_start: Annotated[np.ndarray, ArrayLayout(np.int64, per="offset")]
+    levels: Annotated[np.ndarray, ArrayLayout(np.int32, per="level")]
+    level_branch: Annotated[np.ndarray, ArrayLayout(np.int32, per="level")]
+    weight: Annotated[np.ndarray, ArrayLayout(np.float64)]  # Of the training rows that reach the node.
+    value: Annotated[np.ndarray, ArrayLayout(np.float64, per="output")]  # Class probabilities, or one number.
+    score: Annotated[np.ndarray, ArrayLayout(np.float64, at_leaf=0)]  # The split's `Model.score_name`.
+    gain: Annotated[np.ndarray, ArrayLayout(np.float64, at_leaf=0)]  # The split's weighted impurity decrease.
 
     def __len__(self) -> int:
         return len(self.column)
@@ -125,5 +125,5 @@ class Tree:
         return int(distance.max())
 
 
-LAYOUTS: dict[str, Layout] = {name: hint.__metadata__[0] for name, hint in Tree.__annotations__.items()}
+LAYOUTS: dict[str, ArrayLayout] = {name: hint.__metadata__[0] for name, hint in Tree.__annotations__.items()}
 TreeTuple = namedtuple("TreeTuple", LAYOUTS)  # type: ignore[misc]

@@ -25,7 +25,7 @@ class Condition:
     """`low < value <= high` for numbers and dates; `codes` index the categories of any other column."""
 
     column: Column
-    gaps: MissingRule
+    missing: MissingRule
     low: float = -math.inf
     high: float = math.inf
     codes: frozenset[int] | None = None
@@ -33,7 +33,7 @@ class Condition:
     def __and__(self, other: "Condition") -> "Condition":
         codes = None if self.codes is None or other.codes is None else self.codes & other.codes
         low, high = max(self.low, other.low), min(self.high, other.high)
-        return Condition(self.column, min(self.gaps, other.gaps), low, high, codes)
+        return Condition(self.column, min(self.missing, other.missing), low, high, codes)
 
     def __str__(self) -> str:
         return self.sentence()
@@ -49,22 +49,16 @@ class Condition:
     @property
     def is_possible(self) -> bool:
         """Whether some whole row meets this."""
-        return self.has_values or self.gaps is MissingRule.ALL
+        return self.has_values or self.missing is MissingRule.ALL
 
     @property
     def or_missing(self) -> bool:
-        return self.has_values and self.gaps is MissingRule.ALL
-
-    def holds(self, value: float) -> bool:
-        """Whether a whole row meets this, given its value as a `Table` holds it."""
-        if math.isnan(value):
-            return self.gaps is MissingRule.ALL
-        return self.low < value <= self.high if self.codes is None else value in self.codes
+        return self.has_values and self.missing is MissingRule.ALL
 
     def comparison(self, most: int | None = None) -> str:
         """Such as "<= 2.5" or "in {a, b}", naming at most `most` categories. It leaves out "or missing"."""
         if not self.has_values:
-            return "is missing" if self.gaps else "never comes here"
+            return "is missing" if self.missing else "never comes here"
         if self.codes is not None:
             names = [listed(self.column.categories[code]) for code in sorted(self.codes)[:most]]
             if len(names) < len(self.codes):
@@ -106,7 +100,7 @@ def value_text(column: Column, value: float) -> str:
 
 
 def moment(seconds: float) -> datetime:
-    """The last microsecond that is not after `seconds`, so that the printed date passes the same test."""
+    """The last microsecond that is not after `seconds`, so that the printed date takes the same branch."""
     seconds = min(max(seconds, FIRST_SECOND), LAST_SECOND)
     nearest = EPOCH + timedelta(seconds=seconds)
     return nearest - timedelta(microseconds=(nearest - EPOCH).total_seconds() > seconds)

@@ -4,7 +4,7 @@ import array
 import math
 import os
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -14,8 +14,10 @@ import orjson
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
 from phishtree.table.typed import Category, Column
-from phishtree.tree.arrays import Tree
-from phishtree.tree.checks import LARGEST_STEP, Nodes, require
+from phishtree.tree.arrays import LAYOUTS
+from phishtree.tree.checks import LARGEST_LEAF_VALUE, check_trees, require
+from phishtree.tree.joined import ARRAY_NAMES, JoinedTrees, join_trees, separate_trees
+from phishtree.tree.migrations import state_aggregation
 from phishtree.tree.model import Algorithm, Model
 
 FORMAT = "phishtree-model"
@@ -23,7 +25,6 @@ VERSION = 1
 MAX_BYTES = 2 << 30
 MAX_LABEL_CHARACTERS = 1 << 26
 
-_REAL_ARRAYS = ("threshold", "weight", "value", "score", "gain")
 _CLASS_TYPES = re.compile(r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|datetime64\[([DYMhms]|[mun]s)\]")
 
 
@@ -34,7 +35,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    path, name = Path(path), printable(str(path))
+    path = Path(path)
+    name = printable(str(path))
     try:
         _check_size(path.stat().st_size, name)
         with path.open("rb") as file:
@@ -46,10 +48,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def model_to_bytes(model: Model) -> bytes:
     """What could not be loaded again is refused now, while the model is still in memory."""
-    nodes = _join(model.trees)
+    nodes = join_trees(model.trees)
     try:
         header = orjson.dumps(_header(model), _plain, orjson.OPT_NON_STR_KEYS)
-        nodes.check(_read_header(orjson.loads(header)))
+        check_trees(nodes, _read_header(state_aggregation(orjson.loads(header))))
     except (InputError, orjson.JSONEncodeError) as error:
         raise InputError(f"this model cannot be saved: {error}") from None
     arrays = orjson.dumps(vars(nodes), option=orjson.OPT_SERIALIZE_NUMPY)
@@ -71,12 +73,13 @@ def model_from_bytes(data: bytes, name: str = "the model file") -> Model:
         raise InputError(f"{name} has format version {version}; upgrade phishtree, which reads up to {VERSION}")
     try:
         require(_field(document, "version", int) == VERSION, "its version is unknown")
-        model, arrays = _read_header(document), _field(document, "nodes", dict)
-        nodes = Nodes(**{field.name: _read_array(arrays, field.name) for field in fields(Nodes)})
-        nodes.check(model)
+        model = _read_header(state_aggregation(document))
+        arrays = _field(document, "nodes", dict)
+        nodes = JoinedTrees(**{array_name: _read_array(arrays, array_name) for array_name in ARRAY_NAMES})
+        check_trees(nodes, model)
     except InputError as error:
         raise InputError(f"{name} is damaged: {error}") from None
-    return replace(model, trees=_part(nodes))
+    return replace(model, trees=separate_trees(nodes))
 
 
 def _check_size(size: int, name: str) -> None:
@@ -124,17 +127,19 @@ def _read_header(document: dict[str, Any]) -> Model:
         score_name=_field(document, "score_name", str),
         named=_field(document, "named", bool),
         baseline=tuple(map(float, _items(document, "baseline", float, int))),
-        parameters={k: _read_parameter(v) for k, v in _field(document, "parameters", dict).items()},
+        parameters={name: _read_parameter(value) for name, value in _field(document, "parameters", dict).items()},
+        aggregation=_field(document, "aggregation", str),
+        link_function=_field(document, "link_function", str),
     )
     require(model.algorithm in get_args(Algorithm), f"its algorithm {model.algorithm[:40]!r} is unknown")
     require(len(model.columns) > 0, "it has no columns")
     require(len({column.name for column in model.columns}) == len(model.columns), "two columns share a name")
-    outputs = 0
-    if model.algorithm == "boosted":
+    n_outputs = 0
+    if model.aggregation == "sum":
         require(model.classes is not None, "a boosted model needs classes")
-        outputs = len(model.labels) if len(model.labels) > 2 else 1
-    require(len(model.baseline) == outputs, f"'baseline' must have {outputs} entries")
-    require(all(abs(start) < LARGEST_STEP for start in model.baseline), "'baseline' is too large to add up")
+        n_outputs = len(model.labels) if len(model.labels) > 2 else 1
+    require(len(model.baseline) == n_outputs, f"'baseline' must have {n_outputs} entries")
+    require(all(abs(start) < LARGEST_LEAF_VALUE for start in model.baseline), "'baseline' is too large to add up")
     return model
 
 
@@ -146,18 +151,20 @@ def _read_column(entry: dict[str, Any]) -> Column:
         description=_field(entry, "description", str),
         meanings=tuple(_items(entry, "meanings", str)),
     )
-    it, n_categories = f"column {column.name[:80]!r}", len(column.categories)
-    require(column.kind in ("numeric", "categorical", "date"), f"{it} is of an unknown kind")
-    require(column.kind == "categorical" or not n_categories, f"{it} is ordered, yet has categories")
-    require(len(set(column.categories)) == n_categories, f"{it} repeats a category")
-    require(len(column.meanings) in (0, n_categories), f"{it} needs one meaning a category, or none")
+    subject = f"column {column.name[:80]!r}"
+    n_categories = len(column.categories)
+    require(column.kind in ("numeric", "categorical", "date"), f"{subject} is of an unknown kind")
+    require(column.kind == "categorical" or not n_categories, f"{subject} is not categorical, yet has categories")
+    require(len(set(column.categories)) == n_categories, f"{subject} repeats a category")
+    require(len(column.meanings) in (0, n_categories), f"{subject} needs one meaning a category, or none")
     return column
 
 
 def _read_classes(entry: dict[str, Any] | None) -> np.ndarray | None:
     if entry is None:
         return None
-    dtype, labels = _field(entry, "type", str), _items(entry, "values", *get_args(Category))
+    dtype = _field(entry, "type", str)
+    labels = _items(entry, "values", *get_args(Category))
     require(bool(_CLASS_TYPES.fullmatch(dtype)), f"class labels cannot be of type {dtype[:40]!r}")
     require(0 < len(labels) == len(set(labels)), "its classes are absent or repeated")
     # NumPy pads every label to the longest.
@@ -183,8 +190,9 @@ def _read_parameter(value: Any) -> Any:
 
 
 def _read_array(arrays: dict[str, Any], name: str) -> np.ndarray:
-    entries, is_real = _field(arrays, name, list), name in _REAL_ARRAYS
-    if name == "threshold":
+    entries = _field(arrays, name, list)
+    is_real = name in LAYOUTS and LAYOUTS[name].dtype is np.float64
+    if name == "threshold":  # JSON has no infinity.
         entries = [math.inf if entry is None else entry for entry in entries]
     try:  # Unlike NumPy, `array` neither converts text nor rounds.
         return np.asarray(array.array("d" if is_real else "i", entries))
@@ -201,32 +209,3 @@ def _items(entry: dict[str, Any], name: str, *types: type) -> list[Any]:
     items = _field(entry, name, list)
     require(set(map(type, items)) <= set(types), f"{name!r} holds an entry of the wrong type")
     return items
-
-
-def _join(trees: tuple[Tree, ...]) -> Nodes:
-    names = [field.name for field in fields(Tree) if field.name != "level_start"]
-    return Nodes(
-        tree_sizes=np.array([len(tree) for tree in trees]),
-        n_levels=np.concatenate([np.diff(tree.level_start) for tree in trees]),
-        **{name: np.concatenate([getattr(tree, name).ravel() for tree in trees]) for name in names},
-    )
-
-
-def _part(nodes: Nodes) -> tuple[Tree, ...]:
-    by_node = {**vars(nodes), "value": nodes.value.reshape(len(nodes.column), -1)}
-    for name in ("tree_sizes", "n_levels", "levels", "level_branch"):
-        del by_node[name]
-    level_start = np.concatenate([[0], np.cumsum(nodes.n_levels, dtype=np.int64)])
-    trees, start = [], 0
-    for end in np.cumsum(nodes.tree_sizes).tolist():
-        span = slice(level_start[start], level_start[end])
-        trees.append(
-            Tree(
-                level_start=level_start[start : end + 1] - span.start,
-                levels=nodes.levels[span],
-                level_branch=nodes.level_branch[span],
-                **{name: entries[start:end] for name, entries in by_node.items()},
-            )
-        )
-        start = end
-    return tuple(trees)

@@ -1,4 +1,4 @@
-"""A fitted model of any kind, and what it answers for a table."""
+"""A fitted model of any kind, and what it predicts for a table."""
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -74,16 +74,18 @@ class Model:
 
     def predict(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         if self.is_ensemble:
-            return self._answers(self.predict_proba(table, n_jobs))
-        rests = self._route(prediction.find_rests, table, np.empty(len(table), np.int64), n_jobs)
-        answers, spreads = self._answers_by_node
-        out = answers.take(rests)
-        if spreads and len(mixed := self.packed.n_children.take(rests).nonzero()[0]):
-            out[mixed] = self._answers(self.scores(table.take(mixed), n_jobs))
+            return self._decide(self.predict_proba(table, n_jobs))
+        # Looking up each leaf's class is quicker than making every row's probabilities.
+        terminals = self._route(prediction.find_terminals, table, np.empty(len(table), np.int64), n_jobs)
+        out = self._prediction_by_node.take(terminals)
+        if self.has_fractional_splits:
+            fractional = np.flatnonzero(self.packed.n_children.take(terminals))
+            if len(fractional):
+                out[fractional] = self._decide(self.scores(table.take(fractional), n_jobs))
         return out
 
     def apply(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
-        """Rows by trees: the leaf reached. A gap that is spread follows the heaviest branch."""
+        """Rows by trees: the leaf reached. A row that would become fractional instances takes the heaviest branch."""
         return self._route(prediction.find_leaves, table, np.empty((len(table), len(self.trees)), np.int64), n_jobs)
 
     def contributions(self, table: Table, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +98,7 @@ class Model:
         return starts.mean(axis=0), out / len(self.trees)
 
     def importances(self) -> np.ndarray:
-        """Each column's share of all the impurity that the model's tests remove."""
+        """Each column's share of all the impurity that the model's splits remove."""
         gains = np.zeros(len(self.columns))
         for tree in self.trees:
             inner = tree.n_children > 0
@@ -110,11 +112,16 @@ class Model:
 
     @property
     def n_nodes(self) -> int:
-        return sum(len(tree) + self._folded_branches(tree) for tree in self.trees)
+        return sum(len(tree) + self._unstored_leaves(tree) for tree in self.trees)
 
     @property
     def n_leaves(self) -> int:
-        return sum(int((tree.n_children == 0).sum()) + self._folded_branches(tree) for tree in self.trees)
+        return sum(int((tree.n_children == 0).sum()) + self._unstored_leaves(tree) for tree in self.trees)
+
+    @cached_property
+    def has_fractional_splits(self) -> bool:
+        """Whether a missing value goes down every branch, as in ID3 and C4.5."""
+        return any((tree.missing_branch == FRACTIONAL).any() for tree in self.trees)
 
     @cached_property
     def packed(self) -> routing.PackedTrees:
@@ -123,20 +130,21 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}  # Not what is cached.
 
-    def _answers(self, scores: np.ndarray) -> np.ndarray:
-        return scores[:, 0] if self.classes is None else self.classes[scores.argmax(axis=1)]
+    def _decide(self, predictions: np.ndarray) -> np.ndarray:
+        """Each row's most probable class, or its number."""
+        return predictions[:, 0] if self.classes is None else self.classes[predictions.argmax(axis=1)]
 
     @cached_property
-    def _answers_by_node(self) -> tuple[np.ndarray, bool]:
-        """What each node of a single tree would answer as a leaf, and whether any spreads gaps."""
-        return self._answers(self.packed.value), bool((self.trees[0].missing_branch == FRACTIONAL).any())
+    def _prediction_by_node(self) -> np.ndarray:
+        """What each node of a single tree would predict as a leaf."""
+        return self._decide(self.packed.value)
 
     @property
     def _n_outputs(self) -> int:
         return len(self.baseline) or self.trees[0].value.shape[1]
 
-    def _folded_branches(self, tree: Tree) -> int:
-        """Empty branches count as a leaf each, as in J48, though a test stores one leaf for them all."""
+    def _unstored_leaves(self, tree: Tree) -> int:
+        """Empty branches count as a leaf each, as in J48, though a split stores one leaf for them all."""
         nodes = np.flatnonzero(tree.other_branch != AS_MISSING)
         declared = np.array([len(column.categories) for column in self.columns])[tree.column[nodes]]
         return int((declared - np.diff(tree.level_start)[nodes] - 1).sum())

@@ -1,4 +1,4 @@
-"""Kernels that answer for some rows, from where those come to rest in each tree."""
+"""Kernels that predict for a block of rows, from their terminal nodes in each tree."""
 
 import numpy as np
 
@@ -9,39 +9,40 @@ from phishtree.tree.routing import NO_LEAF, PackedTrees, RowBlock, find_terminal
 
 @kernel
 def add_values(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
-    """Add every tree's answer to `out`. Trees narrower than `out` take its columns in turn."""
-    width = packed.value.shape[1]
+    """Add every tree's value to `out`. Trees with one output take the columns of `out` in turn."""
+    n_outputs = packed.value.shape[1]
     for tree in range(len(packed.roots)):
-        first = np.uint64(tree * width % out.shape[1])
+        first_output = np.uint64(tree * n_outputs % out.shape[1])
         find_terminal_nodes(packed, packed.roots[tree], rows)
         for row in range(np.uint64(rows.n_rows)):
             node = rows.nodes[row]
             if packed.n_children[node] > 0:
-                _add_mixture(packed, np.int64(node), rows, row, out[row])
+                _add_fractional_instances(packed, np.int64(node), rows, row, out[row])
                 continue
-            for output in range(np.uint64(width)):
-                out[row, first + output] += packed.value[node, output]
+            for output in range(np.uint64(n_outputs)):
+                out[row, first_output + output] += packed.value[node, output]
 
 
 @inlined
-def _add_mixture(packed: PackedTrees, top: int, rows: RowBlock, row: int, shares: np.ndarray) -> None:
+def _add_fractional_instances(packed: PackedTrees, top: int, rows: RowBlock, row: int, totals: np.ndarray) -> None:
+    """Add the value of each leaf below `top`, times the share of the row that reaches it."""
     leaf, share = first_leaf(packed, top, 1.0, rows, row)
     while leaf != NO_LEAF:
-        for output in range(len(shares)):
-            shares[output] += share * packed.value[leaf, output]
+        for output in range(len(totals)):
+            totals[output] += share * packed.value[leaf, output]
         leaf, share = next_leaf(packed, top, leaf, share, rows, row)
     # Classes that tie are made exactly equal, so that the order of a sum never picks the winner.
-    highest = shares[0]
-    for share in shares:
-        highest = max(highest, share)
-    for output in range(len(shares)):
-        if shares[output] >= highest - TIE:
-            shares[output] = highest
+    highest = totals[0]
+    for total in totals:
+        highest = max(highest, total)
+    for output in range(len(totals)):
+        if totals[output] >= highest - TIE:
+            totals[output] = highest
 
 
 @kernel
-def find_rests(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
-    """Each row's leaf in the first tree, or the node that spreads its first gap."""
+def find_terminals(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
+    """Each row's terminal node in the first tree."""
     find_terminal_nodes(packed, packed.roots[0], rows)
     for row in range(rows.n_rows):
         out[row] = rows.nodes[row]
@@ -49,7 +50,7 @@ def find_rests(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
 
 @kernel
 def find_leaves(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
-    """Each row's leaf in each tree. Where a gap is spread, the row follows the heaviest branch."""
+    """Each row's leaf in each tree. Where it would become fractional instances, it follows the heaviest branch."""
     for tree in range(len(packed.roots)):
         find_terminal_nodes(packed, packed.roots[tree], rows)
         for row in range(rows.n_rows):
@@ -67,16 +68,18 @@ def find_leaves(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
 
 @kernel
 def add_contributions(packed: PackedTrees, rows: RowBlock, out: np.ndarray) -> None:
-    """Credit each change of value along a row's paths to the column tested: rows by columns by outputs."""
-    width = packed.value.shape[1]
+    """Credit each change of value along a row's paths to the column that was split: rows by columns by outputs."""
+    n_outputs = packed.value.shape[1]
     for tree in range(len(packed.roots)):
-        root, first = packed.roots[tree], tree * width % out.shape[2]
+        root = packed.roots[tree]
+        first_output = tree * n_outputs % out.shape[2]
         find_terminal_nodes(packed, root, rows)
         for row in range(rows.n_rows):
             node = rows.nodes[row]
             while node != root:
                 parent = packed.parent[node]
                 column = packed.steps[parent]["column"]
-                for output in range(width):
-                    out[row, column, first + output] += packed.value[node, output] - packed.value[parent, output]
+                for output in range(n_outputs):
+                    change = packed.value[node, output] - packed.value[parent, output]
+                    out[row, column, first_output + output] += change
                 node = parent

@@ -1,4 +1,4 @@
-"""How a row moves down a tree."""
+"""How a row moves down a tree. `next_node` is the one statement of it: everything else that routes rows calls it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,155 +8,174 @@ import numpy as np
 from phishtree.runtime.kernels import frozen, helper, inlined
 from phishtree.table.typed import Table
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, TIE, Tree
+from phishtree.tree.joined import join_trees
 
-# Rows walk in step, so that the processor overlaps their waits for memory.
-BLOCK = 128
+# This many rows go down a tree together, so that the processor overlaps their waits for memory.
+INTERLEAVED_ROWS = 128
 NO_LEAF = -1
+# A chunk has at most this many cells, and this many pairs of a row and a tree.
 CHUNK_CELLS = 1 << 17
 CHUNK_WALKS = 1 << 20
 
+# What `next_node` reads first, side by side in memory. `child` is the node's first child.
 STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("n_levels", "u4")], align=True)
 
 
 class PackedTrees(NamedTuple):
     """Any number of trees end to end, with node numbers in place of branch numbers.
 
-    A leaf leads to itself, and so does a gap at a node that spreads gaps.
+    A row's terminal node is the first that leads to itself: a leaf, or a split at which the row's value is
+    missing and becomes fractional instances.
     """
 
     steps: np.ndarray
-    to_missing: np.ndarray  # By node: 0, then how far from its first child a gap goes.
+    to_missing: np.ndarray  # Two entries a node: 0, then the offset from its first child for a missing value.
     roots: np.ndarray
     parent: np.ndarray
     n_children: np.ndarray
-    other: np.ndarray
+    other: np.ndarray  # Where a level that the node does not list goes.
     level_start: np.ndarray
     levels: np.ndarray
     level_child: np.ndarray
     weight: np.ndarray
-    value: np.ndarray
+    value: np.ndarray  # Classes that tie are made exactly equal.
 
 
 def pack_trees(trees: Sequence[Tree]) -> PackedTrees:
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([getattr(tree, name) for tree in trees])
-
-    sizes = np.array([len(tree) for tree in trees])
-    roots = np.cumsum(sizes) - sizes
-    root, node = np.repeat(roots, sizes), np.arange(sizes.sum())
-    n_children, missing_branch, other_branch = map(joined, ("n_children", "missing_branch", "other_branch"))
-    n_levels = np.concatenate([tree.level_start[1:] - tree.level_start[:-1] for tree in trees])
-    leaf = n_children == 0
-    child = np.where(leaf, node, joined("first_child") + root)
+    joined = join_trees(trees)
+    roots = np.cumsum(joined.tree_sizes) - joined.tree_sizes
+    root = np.repeat(roots, joined.tree_sizes)
+    node = np.arange(len(root))
+    is_leaf = joined.n_children == 0
+    child = np.where(is_leaf, node, joined.first_child + root)
 
     steps = np.empty(len(node), STEP)
-    steps["threshold"] = np.where(leaf, np.inf, joined("threshold"))
-    steps["column"] = np.maximum(joined("column"), 0)
+    steps["threshold"] = np.where(is_leaf, np.inf, joined.threshold)
+    steps["column"] = np.maximum(joined.column, 0)
     steps["child"] = child
-    missing = np.where(leaf | (missing_branch == FRACTIONAL), node, child + missing_branch)
+    steps["n_levels"] = joined.n_levels
+
+    missing = np.where(is_leaf | (joined.missing_branch == FRACTIONAL), node, child + joined.missing_branch)
     to_missing = np.zeros(2 * len(node), np.int32)
     to_missing[1::2] = missing - child
-    steps["n_levels"] = n_levels
+
     parent = node.astype(np.uint32)
-    inner = np.flatnonzero(n_children)
+    inner = np.flatnonzero(joined.n_children)
     inner = inner[np.argsort(child[inner], kind="stable")]
-    parent[node != root] = np.repeat(inner, n_children[inner])
-    value = joined("value")
+    parent[node != root] = np.repeat(inner, joined.n_children[inner])
+
+    value = joined.value.reshape(len(node), -1)
     highest = np.take_along_axis(value, value.argmax(axis=1, keepdims=True), axis=1)  # Quicker than max() by row.
     return PackedTrees(
         steps=steps,
         to_missing=to_missing,
         roots=roots.astype(np.uint32),
         parent=parent,
-        n_children=n_children.astype(np.uint32),
-        other=np.where(other_branch == AS_MISSING, missing, child + other_branch).astype(np.uint32),
-        level_start=np.cumsum(n_levels) - n_levels,
-        levels=joined("levels"),
-        level_child=(np.repeat(child, n_levels) + joined("level_branch")).astype(np.uint32),
-        weight=joined("weight"),
+        n_children=joined.n_children.astype(np.uint32),
+        other=np.where(joined.other_branch == AS_MISSING, missing, child + joined.other_branch).astype(np.uint32),
+        level_start=np.cumsum(joined.n_levels) - joined.n_levels,
+        levels=joined.levels,
+        level_child=(np.repeat(child, joined.n_levels) + joined.level_branch).astype(np.uint32),
+        weight=joined.weight,
         value=np.where(value >= highest - TIE, highest, value),
     )
 
 
 class RowBlock(NamedTuple):
-    """Some rows as float64, in whichever order the table had them, so that none need transposing."""
+    """Some rows as float64, in whichever memory order the table had them, so that none need transposing."""
 
     cells: np.ndarray
     n_rows: int
-    has_gaps: bool
-    row_step: np.uint64
-    column_step: np.uint64
-    nodes: np.ndarray  # Where each row has got to.
-    moving: np.ndarray
+    has_missing: bool
+    row_stride: np.uint64
+    column_stride: np.uint64
+    nodes: np.ndarray  # The node that each row has reached.
+    moving: np.ndarray  # Scratch: the rows that have not reached their terminal node.
 
 
 def chunks(table: Table, n_trees: int) -> list[slice]:
-    """Runs of rows short enough to stay in the cache, and to notice Ctrl-C between."""
-    size = max(BLOCK, min(CHUNK_CELLS // len(table.columns), CHUNK_WALKS // n_trees))
+    """Row ranges short enough to stay in the cache, and to notice Ctrl-C between."""
+    size = max(INTERLEAVED_ROWS, min(CHUNK_CELLS // len(table.columns), CHUNK_WALKS // n_trees))
     return [slice(start, start + size) for start in range(0, len(table), size)]
 
 
 def row_block(table: Table, chunk: slice) -> RowBlock:
     values = table.values[chunk]
-    (n_rows, n_columns), by_column = values.shape, abs(values.strides[0]) < abs(values.strides[1])
+    n_rows, n_columns = values.shape
+    by_column = abs(values.strides[0]) < abs(values.strides[1])
     cells = np.ascontiguousarray(values.T if by_column else values, np.float64).ravel()
-    has_gaps = values.dtype.kind == "f" and not np.isfinite(cells if values.itemsize >= 8 else values).all()
-    if has_gaps and np.isinf(cells).any():
+    # Scan the smaller copy. A float wider than float64 may also have become infinite in `cells`.
+    has_missing = values.dtype.kind == "f" and not np.isfinite(cells if values.itemsize >= 8 else values).all()
+    if has_missing and np.isinf(cells).any():
         table.reject_infinity()
-    row_step, column_step = map(np.uint64, (1, n_rows) if by_column else (n_columns, 1))
-    nodes, moving = np.empty(n_rows, np.uint32), np.empty(BLOCK, np.uint32)
-    return RowBlock(frozen(cells), n_rows, has_gaps, row_step, column_step, nodes, moving)
+    return RowBlock(
+        cells=frozen(cells),
+        n_rows=n_rows,
+        has_missing=has_missing,
+        row_stride=np.uint64(1 if by_column else n_columns),
+        column_stride=np.uint64(n_rows if by_column else 1),
+        nodes=np.empty(n_rows, np.uint32),
+        moving=np.empty(INTERLEAVED_ROWS, np.uint32),
+    )
 
 
 @inlined
-def next_node(packed: PackedTrees, node: int, rows: RowBlock, row: int, plain: bool) -> np.uint32:
-    """`plain` promises that there are neither gaps nor categories."""
+def next_node(packed: PackedTrees, node: int, rows: RowBlock, row: int, numbers_only: bool) -> np.uint32:
+    """Where `row` goes from `node`. `numbers_only` promises no missing values and no categorical splits."""
     step = packed.steps[node]
-    value = rows.cells[np.uint64(row) * rows.row_step + step["column"] * rows.column_step]
-    if plain:
+    value = rows.cells[np.uint64(row) * rows.row_stride + step["column"] * rows.column_stride]
+    if numbers_only:
         return np.uint32(step["child"] + np.uint32(value > step["threshold"]))
-    if step["n_levels"] > 0 and value == value:
-        at, span = np.uint64(packed.level_start[node]), np.uint64(step["n_levels"])
-        while span > 1:
-            half = span >> np.uint64(1)
-            at += half * np.uint64(packed.levels[at + half] <= value)
-            span -= half
-        return packed.level_child[at] if packed.levels[at] == value else packed.other[node]
-    # NaN is not above any threshold. A look-up stands in for a branch on gaps, which would be mispredicted.
-    detour = packed.to_missing[np.uint64(node) * np.uint64(2) + np.uint64(value != value)]
-    return np.uint32(np.int64(step["child"]) + (value > step["threshold"]) + detour)
+    is_missing = value != value
+    if step["n_levels"] > 0 and not is_missing:
+        # A binary search of the node's levels, without branches.
+        position = np.uint64(packed.level_start[node])
+        remaining = np.uint64(step["n_levels"])
+        while remaining > 1:
+            half = remaining >> np.uint64(1)
+            position += half * np.uint64(packed.levels[position + half] <= value)
+            remaining -= half
+        return packed.level_child[position] if packed.levels[position] == value else packed.other[node]
+    # NaN is not above any threshold. A look-up replaces an `if is_missing`, which would be mispredicted.
+    offset = packed.to_missing[np.uint64(node) * np.uint64(2) + np.uint64(is_missing)]
+    return np.uint32(np.int64(step["child"]) + (value > step["threshold"]) + offset)
 
 
 @helper
 def find_terminal_nodes(packed: PackedTrees, root: int, rows: RowBlock) -> None:
-    """Fill `rows.nodes` with where each row comes to rest."""
-    for start in range(0, rows.n_rows, BLOCK):
-        n_moving = min(BLOCK, rows.n_rows - start)
-        for at in range(n_moving):
-            rows.moving[at], rows.nodes[start + at] = start + at, root
+    """Fill `rows.nodes` with each row's terminal node in the tree that starts at `root`."""
+    for start in range(0, rows.n_rows, INTERLEAVED_ROWS):
+        n_moving = min(INTERLEAVED_ROWS, rows.n_rows - start)
+        for position in range(n_moving):
+            rows.moving[position] = start + position
+            rows.nodes[start + position] = root
         while n_moving:
-            if len(packed.levels) or rows.has_gaps:
+            # A constant argument lets the compiler make a loop for each case.
+            if len(packed.levels) or rows.has_missing:
                 n_moving = _advance(packed, rows, n_moving, False)
             else:
                 n_moving = _advance(packed, rows, n_moving, True)
 
 
 @inlined
-def _advance(packed: PackedTrees, rows: RowBlock, n_moving: int, plain: bool) -> int:
-    """Take a step with each moving row, and keep on the list those that have not stopped."""
-    moving, nodes, kept = rows.moving, rows.nodes, np.uint64(0)
-    for at in range(np.uint64(n_moving)):
-        row = moving[at]
+def _advance(packed: PackedTrees, rows: RowBlock, n_moving: int, numbers_only: bool) -> int:
+    """Move each row on the `moving` list down one node, and keep on the list those that did move."""
+    moving = rows.moving
+    nodes = rows.nodes
+    n_kept = np.uint64(0)
+    for position in range(np.uint64(n_moving)):
+        row = moving[position]
         node = nodes[row]
-        nodes[row] = following = next_node(packed, node, rows, row, plain)
-        moving[kept] = row
-        kept += np.uint64(following != node)
-    return int(kept)
+        following = next_node(packed, node, rows, row, numbers_only)
+        nodes[row] = following
+        moving[n_kept] = row
+        n_kept += np.uint64(following != node)
+    return int(n_kept)
 
 
 @inlined
 def first_leaf(packed: PackedTrees, node: Any, share: float, rows: RowBlock, row: int) -> tuple[int, float]:
-    """With `next_leaf`, lists the leaves that a row reaches when its gaps go down every branch, and its shares."""
+    """With `next_leaf`, lists the leaves that a row's fractional instances reach, and the share of the row in each."""
     while packed.n_children[node] > 0:
         following = np.int64(next_node(packed, node, rows, row, False))
         if following == node:
@@ -168,7 +187,7 @@ def first_leaf(packed: PackedTrees, node: Any, share: float, rows: RowBlock, row
 
 @inlined
 def next_leaf(packed: PackedTrees, top: int, node: Any, share: float, rows: RowBlock, row: int) -> tuple[int, float]:
-    """Climbs by parent links, so it needs no stack. After the last leaf below `top` it gives NO_LEAF."""
+    """Climbs from child to parent, so it needs no stack. After the last leaf below `top` it gives NO_LEAF."""
     while node != top:
         parent = np.int64(packed.parent[node])
         if next_node(packed, parent, rows, row, False) == parent:

@@ -17,9 +17,9 @@ from phishtree.tree.model import Model
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """A node's test. `branches` holds what each branch asks, whatever the tests above have settled.
+    """A node's split. `branches` holds each branch's condition, regardless of the splits above.
 
-    A value that meets none of them is spread over all. With `has_empty_branch`, the last branch stands
+    With `is_fractional`, a value that meets none of them goes down all. With `has_empty_branch`, the last branch stands
     for every category that training did not bring here.
     """
 
@@ -27,7 +27,7 @@ class Split:
     column: Column
     score: float
     branches: tuple[Condition, ...]
-    spreads: bool
+    is_fractional: bool
     has_empty_branch: bool
 
 
@@ -35,7 +35,7 @@ class Split:
 class Node:
     """`id` is the number that `Model.apply` gives.
 
-    `condition` is the branch that leads here, with only the categories and gaps that can reach it.
+    `condition` is the branch that leads here, with only the categories and missing values that can reach it.
     `path` merges every condition from the root, by column index. `share` is of the parent's weight.
     """
 
@@ -62,12 +62,14 @@ class Node:
 
 
 class TreeView:
-    """One tree of a model. `labels` is empty where nodes hold a number: a mean, or a boosting step."""
+    """One tree of a model. `labels` is empty where nodes hold a number: a mean, or a boosted leaf value."""
 
     def __init__(self, model: Model, tree: int = 0) -> None:
         if not 0 <= tree < len(model.trees):
             raise InputError(f"there is no tree {tree}: the model's trees are 0 to {len(model.trees) - 1}")
-        self.model, self.index, self.arrays = model, tree, model.trees[tree]
+        self.model = model
+        self.index = tree
+        self.arrays = model.trees[tree]
         self.labels = model.labels if model.nodes_hold_probabilities else []
         self.root = self._node(0, None, None, {})
 
@@ -85,11 +87,12 @@ class TreeView:
     def children(self, node: Node) -> list[Node]:
         if node.split is None:
             return []
-        index, first = node.split.index, self.arrays.first_child.item(node.id)
-        settled, children = node.path.get(index), []
-        for child, asked in enumerate(node.split.branches, first):
+        index = node.split.index
+        settled = node.path.get(index)
+        children = []
+        for child, asked in enumerate(node.split.branches, self.arrays.first_child.item(node.id)):
             merged = asked if settled is None else asked & settled
-            reachable = Condition(asked.column, merged.gaps, asked.low, asked.high, merged.codes)
+            reachable = Condition(asked.column, merged.missing, asked.low, asked.high, merged.codes)
             children.append(self._node(child, node, reachable, {**node.path, index: merged}))
         return children
 
@@ -117,19 +120,23 @@ class TreeView:
 
     def _split(self, at: int) -> Split:
         arrays = self.arrays
-        index, missing = arrays.column.item(at), arrays.missing_branch.item(at)
+        index = arrays.column.item(at)
+        missing_branch = arrays.missing_branch.item(at)
         column = self.model.columns[index]
-        gaps = [MissingRule.SHARE if missing == FRACTIONAL else MissingRule.NONE] * arrays.n_children.item(at)
-        if missing != FRACTIONAL:
-            gaps[missing] = MissingRule.ALL
+        missing = [MissingRule.SHARE if missing_branch == FRACTIONAL else MissingRule.NONE] * arrays.n_children.item(at)
+        if missing_branch != FRACTIONAL:
+            missing[missing_branch] = MissingRule.ALL
         if column.kind == "categorical":
             groups = self._categories_by_branch(at, column)
-            branches = tuple(Condition(column, gaps[b], codes=frozenset(g)) for b, g in enumerate(groups))
+            branches = tuple(Condition(column, missing[b], codes=frozenset(g)) for b, g in enumerate(groups))
         else:
-            cut = arrays.threshold.item(at)
-            branches = Condition(column, gaps[0], -math.inf, cut), Condition(column, gaps[1], cut, math.inf)
+            threshold = arrays.threshold.item(at)
+            branches = (
+                Condition(column, missing[0], -math.inf, threshold),
+                Condition(column, missing[1], threshold, math.inf),
+            )
         has_empty = arrays.other_branch.item(at) != AS_MISSING
-        return Split(index, column, arrays.score.item(at), branches, missing == FRACTIONAL, has_empty)
+        return Split(index, column, arrays.score.item(at), branches, missing_branch == FRACTIONAL, has_empty)
 
     def _categories_by_branch(self, at: int, column: Column) -> list[list[int]]:
         arrays = self.arrays

@@ -27,14 +27,14 @@ SETTINGS = {
 
 
 def orchard(n_rows, seed):
-    """Made-up fruit with gaps, and a price that follows from it."""
+    """Made-up fruit with missing values, and a price that follows from it."""
     random = np.random.default_rng(seed)
     size, days = random.uniform(4, 10, n_rows).round(1), random.integers(0, 90, n_rows)
     colour, shelf = random.choice(["green", "red", "黄"], n_rows), random.integers(1, 4, n_rows)
     price = size + 3 * (colour == "red") - days / 30 + 2 * (shelf == 2)
     frame = pl.DataFrame({"size": size, "colour": colour, "shelf": shelf, "picked": np.datetime64("2024-06-01") + days})
-    with_gaps = [pl.when(pl.Series(random.random(n_rows) > 0.1)).then(name) for name in frame.columns]
-    return frame.select(with_gaps), price
+    with_missing = [pl.when(pl.Series(random.random(n_rows) > 0.1)).then(name) for name in frame.columns]
+    return frame.select(with_missing), price
 
 
 def main():

@@ -29,7 +29,7 @@ def noise(n_rows, copies=1):
     return dataset(np.tile(X, (copies, 1)), np.tile(y, copies))
 
 
-def test_equal_vectors_share_a_group_gaps_included():
+def test_equal_rows_share_a_group_missing_values_included():
     X = np.random.default_rng(0).choice([0.0, 1.5, np.nan], (200, 4))
     keys = [str(row) for row in X]
     repeats = find_repeats(to_table(X))

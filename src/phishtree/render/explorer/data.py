@@ -32,7 +32,7 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
         "columns": [_column(column) for column in model.columns],
         "nodes": {
             **{name: getattr(view.arrays, name).tolist() for name in _ARRAYS},
-            "threshold": [None if cut == math.inf else cut for cut in view.arrays.threshold.tolist()],
+            "threshold": [None if threshold == math.inf else threshold for threshold in view.arrays.threshold.tolist()],
             **_wording(view),
         },
     }
@@ -44,7 +44,7 @@ def _column(column: Column) -> dict[str, Any]:
 
 
 def _wording(view: TreeView) -> dict[str, list[Any]]:
-    """A node's `rule` is all that its path asks of the column tested last; its ancestors have the rest."""
+    """A node's `rule` is all that its path asks of the column split last; its ancestors have the rest."""
     entries: list[Any] = [None] * len(view)
     extremes = view.arrays.value[:, 0].min().item(), view.arrays.value[:, 0].max().item()
     for node in view.walk():

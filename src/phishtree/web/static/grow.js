@@ -4,7 +4,7 @@ import { report } from "./report.js";
 import { READING, View, call, download, element, fill, stem } from "./view.js";
 
 const EXAMPLE = "emails.csv";
-const EXCUSE =
+const WHY_SLOW =
   "The first fit on a machine compiles its kernels, which can take a minute. Links can be checked meanwhile.";
 const ABOUT_UCI =
   "The tree that ships with phishtree, grown on the UCI Phishing Websites table (Mohammad, Thabtah and McCluskey). " +
@@ -64,7 +64,7 @@ class GrowView extends View {
       this.show(title, `${stem(file)}-model.json`, training, report(training));
       return "The model is ready.";
     };
-    this.attempt("Growing and cross-validating", work, EXCUSE);
+    this.attempt("Growing and cross-validating", work, WHY_SLOW);
   }
 
   openShipped() {

@@ -85,5 +85,5 @@ function reading({ rows, format, task, target, columns, notes, left_out }) {
   ];
   const row = ({ name, kind, categories, gaps }) => [name, categories ? `${kind} (${amount(categories)})` : kind, amount(gaps)];
   const remarks = lines.map((line) => line && element("p.quiet", {}, line));
-  return panel("How the table was read", remarks, table(["Column", "Kind", "Gaps"], columns.map(row)));
+  return panel("How the table was read", remarks, table(["Column", "Kind", "Missing"], columns.map(row)));
 }

@@ -2,7 +2,7 @@
 
 export const { element, fill, amount, counted, percent } = phishtreeExplorer.dom;
 
-const PATIENT_SECONDS = 3;
+const SLOW_SECONDS = 3;
 
 export class View {
   constructor(id) {
@@ -20,11 +20,11 @@ export class View {
     };
   }
 
-  /** Do `work(signal)` in the place of any that is under way. `excuse` is shown if it proves slow. */
-  async attempt(doing, work, excuse = "") {
+  /** Do `work(signal)` in the place of any that is under way. `whySlow` is shown if it proves slow. */
+  async attempt(doing, work, whySlow = "") {
     this.controller?.abort();
     const controller = (this.controller = new AbortController());
-    const timer = this.wait(doing, excuse);
+    const timer = this.wait(doing, whySlow);
     let outcome;
     try {
       outcome = element("span.unseen", {}, (await work(controller.signal)) ?? "");
@@ -39,7 +39,7 @@ export class View {
     if (outcome.matches(".error")) this.status.scrollIntoView({ block: "nearest" });
   }
 
-  wait(doing, excuse) {
+  wait(doing, whySlow) {
     const [clock, note] = [element("span.quiet", { "aria-hidden": true }), element("small")];
     const stop = element("button", { type: "button", onclick: () => this.controller.abort() }, "Stop");
     const words = element("span", {}, `${doing}… `, clock, note);
@@ -49,7 +49,7 @@ export class View {
     let seconds = 0;
     return setInterval(() => {
       clock.textContent = `${++seconds} s`;
-      if (seconds === PATIENT_SECONDS) note.textContent = excuse;
+      if (seconds === SLOW_SECONDS) note.textContent = whySlow;
     }, 1000);
   }
 

@@ -36,7 +36,7 @@ MOST_ENSEMBLE_CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Study:
-    """`unseen_folds` keep equal vectors together, and are `random_folds` where no vector repeats.
+    """`unseen_folds` keep rows with equal features together, and are `random_folds` where no row repeats.
 
     Precision, recall and F1 are those of the `positive` class, or with none, the mean over the classes.
     """
@@ -59,7 +59,7 @@ class Study:
 
     @property
     def judged_folds(self) -> np.ndarray:
-        """Unseen vectors decide, unless repeats are natural: then new rows will repeat old ones too."""
+        """Unseen rows decide, unless repeats are natural: then new rows will repeat old ones too."""
         return self.random_folds if self.repeats.are_natural else self.unseen_folds
 
     def judged(self, trial: Trial) -> HeldOutScores:
@@ -103,11 +103,13 @@ def run_study(
 ) -> Study:
     """A table with fewer rows than folds holds out one row at a time."""
     require_choice(data)
-    table, target, repeats = data.table, data.target, find_repeats(data.table)
+    table, target = data.table, data.target
+    repeats = find_repeats(table)
     random_folds = unseen_folds = assign_folds(target, min(FOLDS, len(table)), SEED)
     if repeats.n_rows:
         unseen_folds = assign_folds(target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
-    subject, labels = subject or Subject(), list(data.reading.classes)
+    subject = subject or Subject()
+    labels = list(data.reading.classes)
     positive = labels.index(subject.positive_class) if subject.positive_class in labels else None
 
     def try_out(settings: Settings) -> Trial:

@@ -27,7 +27,7 @@ class Repeats:
 
 
 def find_repeats(table: Table) -> Repeats:
-    """A gap equals a gap. A group's number is its first row, so the spelling of values cannot change the folds."""
+    """Missing values are equal. A group's number is its first row, so how values are spelt cannot change the folds."""
     frame = pl.from_numpy(table.values, orient="row")
     groups = frame.with_row_index("row").select(pl.col("row").first().over(frame.columns)).to_series().to_numpy()
     n_distinct = int(np.count_nonzero(groups == np.arange(len(table))))

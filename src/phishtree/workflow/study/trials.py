@@ -26,7 +26,7 @@ class HeldOutScores(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """Scores on random folds and on unseen vectors, and the size of the model that the whole table gives."""
+    """Scores on random folds and on unseen rows, and the size of the model that the whole table gives."""
 
     settings: Settings
     random: HeldOutScores

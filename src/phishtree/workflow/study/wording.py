@@ -1,10 +1,9 @@
 """The study's table and sentences, which the terminal and the report share."""
 
-from phishtree.render.wording import counted
+from phishtree.render.wording import ALGORITHM_NAMES, counted
 from phishtree.workflow.study.comparison import ENSEMBLES, Study
 from phishtree.workflow.study.trials import Trial
 
-ALGORITHM_NAMES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "forest": "Forest", "boosted": "Boosting"}
 PRUNING_NAMES = {
     "none": "no pruning",
     "pre": "pre-pruning",
@@ -21,12 +20,12 @@ def title(trial: Trial) -> str:
 
 
 def header(study: Study) -> list[str]:
-    unseen = ["unseen"] * (study.repeats.n_rows > 0)
+    unseen = ["unseen"] if study.repeats.n_rows else []
     return ["algorithm", "pruning", "accuracy", *unseen, "precision", "recall", "F1", "nodes"]
 
 
 def cells(study: Study, trial: Trial) -> list[str]:
-    unseen = [trial.unseen.accuracy] * (study.repeats.n_rows > 0)
+    unseen = [trial.unseen.accuracy] if study.repeats.n_rows else []
     return [
         ALGORITHM_NAMES[trial.settings.algorithm],
         "" if trial.is_ensemble else str(trial.settings.pruning),
@@ -56,14 +55,14 @@ def why_two_accuracies(study: Study) -> str:
         else "That is the score to expect on new cases, so it decides."
     )
     return (
-        f"{repeats.n_rows:,} of the {n_rows:,} rows repeat{'s' * (repeats.n_rows == 1)} another row's features. "
+        f"{repeats.n_rows:,} of the {n_rows:,} rows repeat{'s' if repeats.n_rows == 1 else ''} another row's features. "
         'With random folds ("accuracy") a model can be tested on a copy of a row that it learned. '
-        f'"Unseen" keeps equal feature vectors in one fold, where memory is no help. {verdict}'
+        f'"Unseen" keeps rows with equal features in one fold, where memory is no help. {verdict}'
     )
 
 
 def judged_on(study: Study) -> str:
-    return "unseen vectors" if study.repeats.n_rows and not study.repeats.are_natural else "random folds"
+    return "unseen rows" if study.repeats.n_rows and not study.repeats.are_natural else "random folds"
 
 
 def recommendation(study: Study) -> str:

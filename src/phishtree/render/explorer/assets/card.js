@@ -1,19 +1,19 @@
-// One node as a card: the branch that leads to it, its test or answer, and its mix of classes.
+// One node as a card: the branch that leads to it, its split or prediction, and its mix of classes.
 
 const CARD = { width: 216, height: 66, column: 268, row: 78 };
 
 function card(tree, node, isOpen, toggle) {
   const { branch, meaning, answer, weight, value, colour, strength } = tree.nodes;
-  const column = tree.tested(node);
+  const column = tree.splitColumn(node);
   const condition =
     [branch[node].replace(/^<=/, "≤"), meaning[node]].filter(Boolean).join(" · ") || "all rows";
-  const asked = tree.tested(tree.parent[node])?.name ?? "";
+  const asked = tree.splitColumn(tree.parent[node])?.name ?? "";
   const heading = column ? column.name : answer[node];
   const rows = weight[node] ? counted(weight[node], "row") : "no rows";
   const attributes = {
     role: "treeitem",
     title: `${asked} ${condition}\n${heading}`,
-    "aria-label": `${asked} ${condition}: ${column ? "tests " : ""}${heading}, ${rows}`,
+    "aria-label": `${asked} ${condition}: ${column ? "splits on " : ""}${heading}, ${rows}`,
     "aria-level": tree.depth[node] + 1,
     "data-node": node,
     "--pt-colour": colour[node],

@@ -4,10 +4,10 @@ const MOST_CLASS_ROWS = 30;
 
 function nodeDetails(tree, node, reveal) {
   const { weight, value, answer, score, colour } = tree.nodes;
-  const column = tree.tested(node);
+  const column = tree.splitColumn(node);
   const share = `${counted(weight[node], "training row")} · ${percent(weight[node] / (weight[0] || 1))} of all`;
   return [
-    element("p.pt-kicker", {}, `${column ? "Test" : "Leaf"} · node ${node} · depth ${tree.depth[node]}`),
+    element("p.pt-kicker", {}, `${column ? "Split" : "Leaf"} · node ${node} · depth ${tree.depth[node]}`),
     element("p.pt-subject", {}, !column && swatch(colour[node]), column ? column.name : answer[node]),
     column?.description && element("p", {}, column.description),
     element(
@@ -46,11 +46,11 @@ function ruleList(tree, node, reveal) {
   const condition = (step, at) =>
     line(
       at ? "and" : "if",
-      element("button.pt-link", { type: "button", onclick: () => reveal(step) }, rule[step]),
+      element("button.pt-jump", { type: "button", onclick: () => reveal(step) }, rule[step]),
       meaning[step] && element("small", {}, meaning[step]),
     );
   if (node === 0) return element("p.pt-quiet", {}, "Every row starts here.");
-  const outcome = tree.tested(node)
+  const outcome = tree.splitColumn(node)
     ? `${tree.labels.length ? "mostly" : "about"} ${answer[node]}`
     : answer[node];
   return element("ol.pt-rule", {}, tree.rule(node).map(condition), line("then", outcome));

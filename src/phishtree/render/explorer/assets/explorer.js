@@ -1,7 +1,7 @@
 // The whole viewer: toolbar, stage and side panel.
 
 const FIRST_ROWS = 10;
-const FIRST_LEVELS = 4;
+const FIRST_DEPTH = 4;
 const SMALL_TREE = 25;
 const LEGEND_CLASSES = 8;
 
@@ -28,7 +28,7 @@ class Explorer {
     if (tree.open_depth !== null) return all.filter((node) => tree.depth[node] < tree.open_depth);
     if (tree.size <= SMALL_TREE) return all;
     const { weight, n_children } = tree.nodes;
-    const near = all.filter((node) => tree.depth[node] < FIRST_LEVELS && n_children[node]);
+    const near = all.filter((node) => tree.depth[node] < FIRST_DEPTH && n_children[node]);
     const open = new Set([0]);
     let rows = n_children[0];
     for (const node of near.sort((one, other) => weight[other] - weight[one])) {
@@ -79,7 +79,7 @@ class Explorer {
       stage.reveal(found[at]);
     };
     const oninput = () => {
-      stage.matches = new Set(tree.testing(input.value));
+      stage.matches = new Set(tree.splitsOn(input.value));
       go(-at);
     };
     const onkeydown = (event) => event.key === "Enter" && go(event.shiftKey ? -1 : 1);

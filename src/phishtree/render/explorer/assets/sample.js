@@ -4,8 +4,8 @@ class SampleForm {
   /** `onTrace` gets what `Tree.predict` gives, or null while there is no sample. */
   constructor(tree, onTrace) {
     Object.assign(this, { tree, onTrace });
-    const tested = [...new Set(tree.nodes.column)].filter((index) => index >= 0);
-    this.inputs = new Map(tested.map((index) => [index, sampleInput(tree.columns[index])]));
+    const used = [...new Set(tree.nodes.column)].filter((index) => index >= 0);
+    this.inputs = new Map(used.map((index) => [index, sampleInput(tree.columns[index])]));
     this.result = element("div.pt-result", { role: "status" });
     const field = ([index, input]) => {
       const { name, kind, description } = tree.columns[index];
@@ -76,7 +76,7 @@ function sampleAnswer(tree, { scores, winner, leaves }, lacking) {
   const answer = tree.labels.length ? [swatch(tree.colours[winner]), tree.labels[winner]] : figure(scores[0]);
   const names = lacking.slice(0, 3).map((index) => tree.columns[index].name);
   const more = lacking.length > 3 ? ` and ${lacking.length - 3} more` : "";
-  const mixed = leaves.length > 1 ? `, so ${amount(leaves.length)} leaves are mixed` : "";
+  const mixed = leaves.length > 1 ? `, so ${amount(leaves.length)} leaves are averaged` : "";
   const source = tree.n_trees ? `This tree's part (the model has ${amount(tree.n_trees)})` : "Prediction";
   return [
     element("p.pt-kicker", {}, source),

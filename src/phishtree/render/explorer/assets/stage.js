@@ -83,12 +83,12 @@ class Stage {
   }
 
   unfold(nodes) {
-    this.open = new Set(nodes.filter((node) => this.tree.tested(node)));
+    this.open = new Set(nodes.filter((node) => this.tree.splitColumn(node)));
     this.layOut();
   }
 
   toggle(node) {
-    if (!this.tree.tested(node)) return;
+    if (!this.tree.splitColumn(node)) return;
     if (!this.open.delete(node)) this.open.add(node);
     this.layOut(node);
     if (this.open.has(node)) this.bringIntoView(node, CARD.column);
@@ -172,8 +172,8 @@ class Stage {
   press(event) {
     const { tree, selected: node } = this;
     const neighbour = (step) => {
-      const level = [...this.places.keys()].filter((other) => tree.depth[other] === tree.depth[node]);
-      this.reveal(level[level.indexOf(node) + step] ?? node);
+      const peers = [...this.places.keys()].filter((other) => tree.depth[other] === tree.depth[node]);
+      this.reveal(peers[peers.indexOf(node) + step] ?? node);
     };
     const action = {
       ArrowRight: () => (this.open.has(node) ? this.reveal(tree.children(node)[0]) : this.toggle(node)),
@@ -215,7 +215,9 @@ class Stage {
     const { x, y, k } = this.view;
     this.layer.style.transform = `translate(${x}px, ${y}px) scale(${k})`;
     for (const [node, shown] of this.cards) {
-      if (!wanted.has(node)) this.cards.delete(node) && shown.remove();
+      if (wanted.has(node)) continue;
+      this.cards.delete(node);
+      shown.remove();
     }
     for (const node of wanted) {
       const shown = this.cards.get(node) ?? this.addCard(node);

@@ -1,6 +1,6 @@
 // The tree as the payload gives it, and where a sample goes in it. Nodes are numbers; nothing recurses.
 
-const SPREAD = -1;
+const FRACTIONAL = -1;
 const AS_MISSING = -1;
 
 class Tree {
@@ -27,13 +27,13 @@ class Tree {
     );
   }
 
-  /** The column that a node tests; undefined at a leaf. */
-  tested(node) {
+  /** The column that a node splits; undefined at a leaf. */
+  splitColumn(node) {
     return this.columns[this.nodes.column[node]];
   }
 
-  /** The nodes that test the column of this name, or else any whose name or description has this text. */
-  testing(text) {
+  /** The nodes that split the column of this name, or else any whose name or description has this text. */
+  splitsOn(text) {
     const wanted = text.trim().toLowerCase();
     const exact = this.columns.map(({ name }) => name.toLowerCase() === wanted);
     const loose = this.columns.map(({ name, description }) =>
@@ -61,7 +61,7 @@ class Tree {
   branch(node, value) {
     const { threshold, missing_branch, other_branch, level_start, levels, level_branch } = this.nodes;
     if (Number.isNaN(value)) return missing_branch[node];
-    if (this.tested(node).kind !== "categorical") return Number(value > (threshold[node] ?? Infinity));
+    if (this.splitColumn(node).kind !== "categorical") return Number(value > (threshold[node] ?? Infinity));
     const at = levels.slice(level_start[node], level_start[node + 1]).indexOf(value);
     if (at >= 0) return level_branch[level_start[node] + at];
     return other_branch[node] === AS_MISSING ? missing_branch[node] : other_branch[node];
@@ -74,14 +74,14 @@ class Tree {
     const scores = value[0].map(() => 0);
     const leaves = [];
     for (const [node, share] of shares) {
-      if (!this.tested(node)) {
+      if (!this.splitColumn(node)) {
         value[node].forEach((part, output) => (scores[output] += share * part));
         leaves.push(node);
         continue;
       }
       const branch = this.branch(node, values[column[node]]);
-      if (branch !== SPREAD) shares.set(first_child[node] + branch, share);
-      for (const child of branch === SPREAD ? this.children(node) : []) {
+      if (branch !== FRACTIONAL) shares.set(first_child[node] + branch, share);
+      for (const child of branch === FRACTIONAL ? this.children(node) : []) {
         if (weight[child]) shares.set(child, (share * weight[child]) / weight[node]);
       }
     }

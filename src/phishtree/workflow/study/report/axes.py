@@ -49,18 +49,24 @@ class Box(NamedTuple):
 
     x: float
     y: float
-    across: float = MARK_RADIUS
-    up: float = MARK_RADIUS
+    half_width: float = MARK_RADIUS
+    half_height: float = MARK_RADIUS
 
     def touches(self, other: "Box") -> bool:
-        return abs(self.x - other.x) < self.across + other.across and abs(self.y - other.y) < self.up + other.up
+        return (
+            abs(self.x - other.x) < self.half_width + other.half_width
+            and abs(self.y - other.y) < self.half_height + other.half_height
+        )
 
 
 def room_for_label(text: str, mark: Box, taken: list[Box]) -> Box | None:
     """A free place beside the mark, if there is one."""
-    across, up = LETTER_WIDTH * len(text) / 2, LINE_HEIGHT / 2
+    across = LETTER_WIDTH * len(text) / 2
+    up = LINE_HEIGHT / 2
     for right, down in ((1, 0), (-1, 0), (0, -1), (0, 1), (0.7, -0.8), (-0.7, -0.8), (0.7, 0.8), (-0.7, 0.8)):
-        box = Box(mark.x + right * (mark.across + across + 3), mark.y + down * (mark.up + up + 2), across, up)
+        box = Box(
+            mark.x + right * (mark.half_width + across + 3), mark.y + down * (mark.half_height + up + 2), across, up
+        )
         if LEFT + across <= box.x <= WIDTH - across and up <= box.y <= BOTTOM - up and not any(map(box.touches, taken)):
             return box
     return None

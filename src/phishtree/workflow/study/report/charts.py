@@ -79,7 +79,8 @@ def size_chart(study: Study) -> SizeChart:
     taken = [point.mark for point in points]
     for point in points:
         point.label = room_for_label(point.text, point.mark, taken)
-        taken += [point.label] if point.label else []
+        if point.label:
+            taken.append(point.label)
     return SizeChart(x, y, points)
 
 
@@ -103,7 +104,9 @@ def confusion(study: Study, shares: np.ndarray) -> Confusion:
     shown = _largest_classes(target, len(labels) if len(labels) <= MOST_CLASSES + 1 else MOST_CLASSES)
     place = np.full(len(labels), len(shown))
     place[shown] = np.arange(len(shown))
-    names = [labels[at] for at in shown] + [f"{len(labels) - len(shown):,} others"] * (len(shown) < len(labels))
+    names = [labels[at] for at in shown]
+    if len(shown) < len(labels):
+        names.append(f"{len(labels) - len(shown):,} others")
     return Confusion(names, confusion_matrix(place[target.values], place[shares.argmax(axis=1)], len(names)).tolist())
 
 
