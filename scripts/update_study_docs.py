@@ -43,7 +43,7 @@ def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
 
 def study_table(folder: Path) -> str:
     study = run_study(describe(prepare(folder / "phishing-websites.arff")), subject=UCI_SUBJECT)
-    table = markdown(wording.header(study), (wording.cells(study, trial) for trial in study.trials))
+    table = markdown(wording.header(study), (wording.cells(study, candidate) for candidate in study.candidates))
     return f"{table}\n\n**Recommended: {wording.title(study.recommended)}.**\n{wording.recommendation(study)}"
 
 

@@ -13,8 +13,8 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 
 if TYPE_CHECKING:
+    from phishtree.workflow.study.candidates import Candidate
     from phishtree.workflow.study.comparison import Study
-    from phishtree.workflow.study.trials import Trial
 
 WIDEST_TEXT = 88
 
@@ -89,8 +89,8 @@ def _save(result: "Study", folder: Path) -> list[str]:
 def _report(result: "Study") -> None:
     from phishtree.workflow.study import wording
 
-    def row(trial: "Trial") -> list[str]:
-        return ["*" if trial is result.recommended else "", *wording.cells(result, trial)]
+    def row(candidate: "Candidate") -> list[str]:
+        return ["*" if candidate is result.recommended else "", *wording.cells(result, candidate)]
 
     _paragraph(*reading_lines(result.data.reading), "")
     ceiling = [[], *map(row, result.ensembles)] if result.ensembles else []

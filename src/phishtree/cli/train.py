@@ -1,7 +1,7 @@
 """`phishtree train`: from a table to a scored and saved model."""
 
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args
 
 import typer
 
@@ -18,6 +18,7 @@ from phishtree.cli.options import (
 from phishtree.cli.printing import print_json, print_scores, print_table, reading_lines, say
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
 
 if TYPE_CHECKING:
     from phishtree.tree.model import Model
@@ -28,14 +29,18 @@ TOP_COLUMNS = 10
 _MODEL = "The model"
 
 
+def _listed(choices: Any) -> str:
+    return ", ".join(get_args(choices))
+
+
 class ModelOptions(TypedDict, total=False):
+    """Fields of `Settings`, which supplies the default of any that is not given."""
+
     algorithm: Annotated[
-        Literal["id3", "c45", "cart", "forest", "boosted"],
-        option(_MODEL, "id3, c45, cart (the default), forest or boosted.", metavar="NAME"),
+        Algorithm, option(_MODEL, f"One of {_listed(Algorithm)}; by default {DEFAULT_ALGORITHM}.", metavar="NAME")
     ]
     pruning: Annotated[
-        Literal["none", "pre", "post", "both", "error", "cost"],
-        option(_MODEL, "none, pre, post, both, error or cost; by default the algorithm's own.", metavar="NAME"),
+        Pruning, option(_MODEL, f"One of {_listed(Pruning)}; by default the algorithm's own.", metavar="NAME")
     ]
     multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
     max_depth: Annotated[int, option(_MODEL, "The most splits on any path.", metavar="N")]

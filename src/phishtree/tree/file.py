@@ -14,11 +14,12 @@ import orjson
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
 from phishtree.table.typed import Category, Column
+from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.arrays import LAYOUTS
 from phishtree.tree.checks import LARGEST_LEAF_VALUE, check_trees, require
 from phishtree.tree.joined import ARRAY_NAMES, JoinedTrees, join_trees, separate_trees
 from phishtree.tree.migrations import state_aggregation
-from phishtree.tree.model import Algorithm, Model
+from phishtree.tree.model import Model
 
 FORMAT = "phishtree-model"
 VERSION = 1

@@ -10,10 +10,10 @@ from phishtree.runtime.kernels import Kernel
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
 from phishtree.tree import prediction, routing
+from phishtree.tree.algorithms import Algorithm as Algorithm
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, Tree
 from phishtree.tree.link_functions import LinkFunction, inverse_link
 
-Algorithm = Literal["id3", "c45", "cart", "forest", "boosted"]
 Aggregation = Literal["single", "mean", "sum"]
 
 # Roughly what the interpreter needs to take one row down one tree.

@@ -40,7 +40,7 @@ def test_equal_rows_share_a_group_missing_values_included():
 def test_copies_of_noise_fool_random_folds_alone():
     study = run_study(noise(1000, copies=3), TREES)
     assert study.trees[0].random.accuracy > 0.95
-    assert all(trial.unseen.accuracy < 0.55 for trial in study.trees)  # Nor does any pruning see the test fold.
+    assert all(candidate.unseen.accuracy < 0.55 for candidate in study.trees)  # Nor does any pruning see the test fold.
     assert study.recommended.nodes < study.trees[0].nodes / 2
     assert "2,000 of the 3,000 rows" in wording.why_two_accuracies(study)
 
@@ -68,7 +68,7 @@ def test_scores_are_those_of_a_plain_loop():
     predicted, tests = np.empty_like(y), [study.random_folds == fold for fold in range(10)]
     for test in tests:
         predicted[test] = ID3Classifier(pruning="post").fit(X[~test], y[~test]).predict(X[test])
-    scores, by_fold = study.trials[0].random, [np.mean(predicted[test] == y[test]) for test in tests]
+    scores, by_fold = study.candidates[0].random, [np.mean(predicted[test] == y[test]) for test in tests]
     assert scores.accuracy == np.mean(predicted == y)
     assert scores.standard_error == pytest.approx(np.std(by_fold, ddof=1) / 10**0.5)
     assert scores.of_classes == pytest.approx(precision_recall_fscore_support(y, predicted, average="macro")[:3])
@@ -77,13 +77,23 @@ def test_scores_are_those_of_a_plain_loop():
 def test_the_smallest_single_tree_within_one_standard_error_is_recommended():
     study = run_study(noise(20), TREES[:1])
 
-    def trial(algorithm, accuracy, nodes):
-        scores = study.trials[0].unseen._replace(accuracy=accuracy, standard_error=0.02)
+    def candidate(algorithm, accuracy, nodes):
+        scores = study.candidates[0].unseen._replace(accuracy=accuracy, standard_error=0.02)
         changes = {"settings": Settings(algorithm), "nodes": nodes, "is_ensemble": algorithm == "forest"}
-        return replace(study.trials[0], unseen=scores, **changes)
+        return replace(study.candidates[0], unseen=scores, **changes)
 
-    trials = [trial("id3", 0.9, 99), trial("c45", 0.885, 30), trial("cart", 0.875, 5), trial("forest", 0.99, 3)]
-    assert [row["recommended"] for row in replace(study, trials=trials).to_list()] == [False, True, False, False]
+    candidates = [
+        candidate("id3", 0.9, 99),
+        candidate("c45", 0.885, 30),
+        candidate("cart", 0.875, 5),
+        candidate("forest", 0.99, 3),
+    ]
+    assert [row["recommended"] for row in replace(study, candidates=candidates).to_list()] == [
+        False,
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -94,15 +104,15 @@ def uci():
 @needs_shared
 def test_single_trees_reach_their_marks_on_the_uci_table(uci):
     assert uci.repeats.n_distinct == 5785 and not uci.repeats.are_natural
-    assert max(trial.random.accuracy for trial in uci.trees) >= 0.964
-    assert max(trial.unseen.accuracy for trial in uci.trees) >= 0.936
+    assert max(candidate.random.accuracy for candidate in uci.trees) >= 0.964
+    assert max(candidate.unseen.accuracy for candidate in uci.trees) >= 0.936
 
 
 @needs_shared
 @pytest.mark.parametrize("algorithm", ["forest", "boosted"])
 def test_ensembles_reach_their_marks_on_the_uci_table(uci, algorithm):
-    [trial] = [trial for trial in uci.ensembles if trial.settings.algorithm == algorithm]
-    assert trial.random.accuracy >= 0.971 and trial.unseen.accuracy >= 0.952
+    [candidate] = [candidate for candidate in uci.ensembles if candidate.settings.algorithm == algorithm]
+    assert candidate.random.accuracy >= 0.971 and candidate.unseen.accuracy >= 0.952
 
 
 @needs_shared

@@ -1,4 +1,4 @@
-"""Run every trial on the same folds, and recommend one tree."""
+"""Run every candidate on the same folds, and recommend one tree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from phishtree.runtime.progress import Progress
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
 from phishtree.workflow.preparing import Dataset
+from phishtree.workflow.study.candidates import Candidate, HeldOutScores, score_folds
 from phishtree.workflow.study.repeats import Repeats, find_repeats
 from phishtree.workflow.study.subject import Subject
-from phishtree.workflow.study.trials import HeldOutScores, Trial, score_folds
 
 FOLDS, SEED = 10, 0
 TREES = (
@@ -47,27 +47,27 @@ class Study:
     random_folds: np.ndarray
     unseen_folds: np.ndarray
     positive: int | None
-    trials: list[Trial]
+    candidates: list[Candidate]
 
     @property
-    def trees(self) -> list[Trial]:
-        return [trial for trial in self.trials if not trial.is_ensemble]
+    def trees(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if not candidate.is_ensemble]
 
     @property
-    def ensembles(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.is_ensemble]
+    def ensembles(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.is_ensemble]
 
     @property
     def judged_folds(self) -> np.ndarray:
         """Unseen rows decide, unless repeats are natural: then new rows will repeat old ones too."""
         return self.random_folds if self.repeats.are_natural else self.unseen_folds
 
-    def judged(self, trial: Trial) -> HeldOutScores:
-        return trial.random if self.repeats.are_natural else trial.unseen
+    def judged(self, candidate: Candidate) -> HeldOutScores:
+        return candidate.random if self.repeats.are_natural else candidate.unseen
 
     @cached_property
-    def best(self) -> Trial:
-        return max(self.trees, key=lambda trial: (self.judged(trial).accuracy, -trial.nodes))
+    def best(self) -> Candidate:
+        return max(self.trees, key=lambda candidate: (self.judged(candidate).accuracy, -candidate.nodes))
 
     @property
     def good_enough(self) -> float:
@@ -76,9 +76,9 @@ class Study:
         return scores.accuracy - scores.standard_error
 
     @cached_property
-    def recommended(self) -> Trial:
-        close = [trial for trial in self.trees if self.judged(trial).accuracy >= self.good_enough]
-        return min(close, key=lambda trial: (trial.nodes, -self.judged(trial).accuracy))
+    def recommended(self) -> Candidate:
+        close = [candidate for candidate in self.trees if self.judged(candidate).accuracy >= self.good_enough]
+        return min(close, key=lambda candidate: (candidate.nodes, -self.judged(candidate).accuracy))
 
     @cached_property
     def model(self) -> Model:
@@ -86,7 +86,7 @@ class Study:
         return train(self.data.table, self.data.target, self.recommended.settings)
 
     def to_list(self) -> list[dict[str, Any]]:
-        return [trial.to_dict() | {"recommended": trial is self.recommended} for trial in self.trials]
+        return [candidate.to_dict() | {"recommended": candidate is self.recommended} for candidate in self.candidates]
 
 
 def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
@@ -99,7 +99,7 @@ def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
 
 
 def run_study(
-    data: Dataset, candidates: Sequence[Settings] = (*TREES, *ENSEMBLES), subject: Subject | None = None
+    data: Dataset, all_settings: Sequence[Settings] = (*TREES, *ENSEMBLES), subject: Subject | None = None
 ) -> Study:
     """A table with fewer rows than folds holds out one row at a time."""
     require_choice(data)
@@ -112,18 +112,18 @@ def run_study(
     labels = list(data.reading.classes)
     positive = labels.index(subject.positive_class) if subject.positive_class in labels else None
 
-    def try_out(settings: Settings) -> Trial:
+    def try_out(settings: Settings) -> Candidate:
         random = unseen = score_folds(table, target, settings, random_folds, positive)
         progress.advance(_work(settings) / 2)
         if repeats.n_rows:
             unseen = score_folds(table, target, settings, unseen_folds, positive)
         model = train(table, target, settings)
         progress.advance(_work(settings) / 2)
-        return Trial(settings, random, unseen, model.n_nodes, model.n_leaves, model.is_ensemble)
+        return Candidate(settings, random, unseen, model.n_nodes, model.n_leaves, model.is_ensemble)
 
-    with Progress("Cross-validating", sum(map(_work, candidates))) as progress:
+    with Progress("Cross-validating", sum(map(_work, all_settings))) as progress:
         return Study(
-            data, subject, repeats, random_folds, unseen_folds, positive, [try_out(each) for each in candidates]
+            data, subject, repeats, random_folds, unseen_folds, positive, [try_out(each) for each in all_settings]
         )
 
 

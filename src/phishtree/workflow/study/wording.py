@@ -1,8 +1,8 @@
 """The study's table and sentences, which the terminal and the report share."""
 
 from phishtree.render.wording import ALGORITHM_NAMES, counted
+from phishtree.workflow.study.candidates import Candidate
 from phishtree.workflow.study.comparison import ENSEMBLES, Study
-from phishtree.workflow.study.trials import Trial
 
 PRUNING_NAMES = {
     "none": "no pruning",
@@ -14,9 +14,9 @@ PRUNING_NAMES = {
 }
 
 
-def title(trial: Trial) -> str:
-    name = ALGORITHM_NAMES[trial.settings.algorithm]
-    return name if trial.is_ensemble else f"{name} with {PRUNING_NAMES[str(trial.settings.pruning)]}"
+def title(candidate: Candidate) -> str:
+    name = ALGORITHM_NAMES[candidate.settings.algorithm]
+    return name if candidate.is_ensemble else f"{name} with {PRUNING_NAMES[str(candidate.settings.pruning)]}"
 
 
 def header(study: Study) -> list[str]:
@@ -24,13 +24,13 @@ def header(study: Study) -> list[str]:
     return ["algorithm", "pruning", "accuracy", *unseen, "precision", "recall", "F1", "nodes"]
 
 
-def cells(study: Study, trial: Trial) -> list[str]:
-    unseen = [trial.unseen.accuracy] if study.repeats.n_rows else []
+def cells(study: Study, candidate: Candidate) -> list[str]:
+    unseen = [candidate.unseen.accuracy] if study.repeats.n_rows else []
     return [
-        ALGORITHM_NAMES[trial.settings.algorithm],
-        "" if trial.is_ensemble else str(trial.settings.pruning),
-        *(f"{share:.2%}" for share in (trial.random.accuracy, *unseen, *trial.random.of_classes)),
-        f"{trial.nodes:,}",
+        ALGORITHM_NAMES[candidate.settings.algorithm],
+        "" if candidate.is_ensemble else str(candidate.settings.pruning),
+        *(f"{share:.2%}" for share in (candidate.random.accuracy, *unseen, *candidate.random.of_classes)),
+        f"{candidate.nodes:,}",
     ]
 
 
@@ -78,12 +78,12 @@ def recommendation(study: Study) -> str:
 
 
 def ceiling(study: Study) -> str:
-    tried = [trial.settings for trial in study.ensembles]
+    tried = [candidate.settings for candidate in study.ensembles]
     skipped = [ALGORITHM_NAMES[settings.algorithm] for settings in ENSEMBLES if settings not in tried]
     note = f"Left out to save time: {' and '.join(skipped).lower()} (--ensembles overrides)." if skipped else ""
     if not tried:
         return note
-    top = max(study.ensembles, key=lambda trial: study.judged(trial).accuracy)
+    top = max(study.ensembles, key=lambda candidate: study.judged(candidate).accuracy)
     lead = 100 * (study.judged(top).accuracy - study.judged(study.recommended).accuracy)
     outcome = (
         f"{title(top).lower()} gains {lead:.2f} points on the recommended tree"

@@ -10,6 +10,7 @@ from phishtree.learn.metrics import confusion_matrix, roc_curve
 from phishtree.render.palette import class_colour
 from phishtree.table.typed import Target
 from phishtree.workflow.study import wording
+from phishtree.workflow.study.candidates import Candidate
 from phishtree.workflow.study.comparison import Study
 from phishtree.workflow.study.report.axes import (
     BOTTOM,
@@ -23,7 +24,6 @@ from phishtree.workflow.study.report.axes import (
     room_for_label,
     share_axis,
 )
-from phishtree.workflow.study.trials import Trial
 
 MOST_CURVES, MOST_CLASSES = 7, 30
 
@@ -32,7 +32,7 @@ MOST_CURVES, MOST_CLASSES = 7, 30
 class Point:
     """One mark stands for all the prunings of an algorithm that fall on the same spot."""
 
-    trial: Trial
+    candidate: Candidate
     mark: Box
     text: str
     label: Box | None = None
@@ -64,18 +64,23 @@ class Confusion(NamedTuple):
 
 def size_chart(study: Study) -> SizeChart:
     """Where points crowd, the recommended tree and then the more accurate get their labels first."""
-    sizes, shares = [trial.nodes for trial in study.trees], [study.judged(trial).accuracy for trial in study.trials]
+    sizes, shares = (
+        [candidate.nodes for candidate in study.trees],
+        [study.judged(candidate).accuracy for candidate in study.candidates],
+    )
     x = count_axis("Nodes (log scale)", min(sizes), max(sizes))
     y = share_axis(f"Accuracy on {wording.judged_on(study)}", min(*shares, study.good_enough), max(shares), BOTTOM, TOP)
-    spots: dict[tuple[str, float, float], list[Trial]] = {}
-    for trial in sorted(study.trees, key=lambda trial: (trial is not study.recommended, -study.judged(trial).accuracy)):
-        centre = x.place(math.log10(trial.nodes)), y.place(study.judged(trial).accuracy)
-        spots.setdefault((trial.settings.algorithm, *centre), []).append(trial)
+    spots: dict[tuple[str, float, float], list[Candidate]] = {}
+    for candidate in sorted(
+        study.trees, key=lambda candidate: (candidate is not study.recommended, -study.judged(candidate).accuracy)
+    ):
+        centre = x.place(math.log10(candidate.nodes)), y.place(study.judged(candidate).accuracy)
+        spots.setdefault((candidate.settings.algorithm, *centre), []).append(candidate)
     points = []
-    for (_, across, up), trials in spots.items():
-        radius = MARK_RADIUS * (2 if trials[0] is study.recommended else 1)
-        text = ", ".join(str(trial.settings.pruning) for trial in trials)
-        points.append(Point(trials[0], Box(across, up, radius, radius), text))
+    for (_, across, up), candidates in spots.items():
+        radius = MARK_RADIUS * (2 if candidates[0] is study.recommended else 1)
+        text = ", ".join(str(candidate.settings.pruning) for candidate in candidates)
+        points.append(Point(candidates[0], Box(across, up, radius, radius), text))
     taken = [point.mark for point in points]
     for point in points:
         point.label = room_for_label(point.text, point.mark, taken)

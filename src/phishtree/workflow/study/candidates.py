@@ -25,7 +25,7 @@ class HeldOutScores(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     """Scores on random folds and on unseen rows, and the size of the model that the whole table gives."""
 
     settings: Settings

@@ -1,0 +1,7 @@
+"""The names of the algorithms and prunings. It imports nothing heavy, so the command line's help can list them."""
+
+from typing import Literal
+
+Algorithm = Literal["id3", "c45", "cart", "forest", "boosted"]
+Pruning = Literal["none", "pre", "post", "both", "error", "cost"]
+DEFAULT_ALGORITHM: Algorithm = "cart"
