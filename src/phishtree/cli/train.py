@@ -19,6 +19,7 @@ from phishtree.cli.printing import print_json, print_scores, print_table, readin
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
 from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
+from phishtree.workflow.defaults import FOLDS
 
 if TYPE_CHECKING:
     from phishtree.tree.model import Model
@@ -57,7 +58,7 @@ def train(
     roles: RoleOptions,
     reading: ReadingOptions,
     out: Annotated[str | None, typer.Option("--out", "-o", metavar="MODEL", help="Save the model here.")] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="Folds of cross-validation; 0 turns it off.")] = 10,
+    folds: Annotated[int, typer.Option(metavar="N", help="Folds of cross-validation; 0 turns it off.")] = FOLDS,
     as_json: AsJson = False,
     cluster: Cluster = None,
 ) -> None:

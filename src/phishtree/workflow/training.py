@@ -11,10 +11,9 @@ from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
+from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset, ReadReport
 from phishtree.workflow.scoring import Scores, score
-
-FOLDS = 10
 
 
 @dataclass(frozen=True)

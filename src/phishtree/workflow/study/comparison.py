@@ -14,12 +14,13 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
+from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset
 from phishtree.workflow.study.candidates import Candidate, HeldOutScores, score_folds
 from phishtree.workflow.study.repeats import Repeats, find_repeats
 from phishtree.workflow.study.subject import Subject
 
-FOLDS, SEED = 10, 0
+SEED = 0
 TREES = (
     *(Settings("id3", pruning) for pruning in PRUNINGS),
     *(Settings("c45", pruning) for pruning in PRUNINGS),
