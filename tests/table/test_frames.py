@@ -224,7 +224,7 @@ def test_unseen_labels_follow_the_models_classes():
     assert (target.values.tolist(), target.classes.tolist()) == ([1, 2, 0], [-1, 1, "other"])
 
 
-def test_the_generated_names_of_a_headerless_file_match_by_place():
+def test_the_generated_names_of_a_headerless_file_match_by_position():
     columns = to_table({"width": [1.0], "height": [2.0]}).columns
     assert match_table(pl.DataFrame({"x0": [3], "x1": [4]}), columns, True).values.tolist() == [[3, 4]]
     for names in (["x1", "x0"], ["x0", "x2"], ["x0", "x1", "x2"]):
@@ -255,9 +255,9 @@ def test_whole_number_labels_match_in_any_order(labels, second):
         assert match_table(again, table.columns, table.named).values.tolist() == table.values.tolist()
 
 
-@pytest.mark.parametrize("gap", [None, np.nan])
+@pytest.mark.parametrize("missing", [None, np.nan])
 @pytest.mark.parametrize("later", ["late", 1.5, pd.Timestamp("2024-01-31")])
-def test_a_column_that_was_all_gaps_may_later_hold_anything(gap, later):
-    table = to_table(pd.DataFrame({"note": [gap, gap], "size": [1, 2]}))
+def test_a_column_that_was_all_missing_may_later_hold_anything(missing, later):
+    table = to_table(pd.DataFrame({"note": [missing, missing], "size": [1, 2]}))
     matched = match_table(pd.DataFrame({"note": [later], "size": [2]}), table.columns, table.named)
     np.testing.assert_array_equal(matched.values, [[np.nan, 2]])

@@ -50,7 +50,8 @@ class RoleOptions(TypedDict, total=False):
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show each field of a TypedDict parameter as an option. The command gets those that were given."""
-    groups, parameters = {}, []
+    groups = {}
+    parameters = []
     for parameter in inspect.signature(command).parameters.values():
         if is_typeddict(parameter.annotation):
             groups[parameter.name] = get_type_hints(parameter.annotation, include_extras=True)

@@ -31,7 +31,8 @@ def rank(file: File, roles: RoleOptions, reading: ReadingOptions, as_json: AsJso
             [{"column": each.name} | {key: x for key, x in vars(each).items() if key != "name"} for each in ranking]
         )
         return
-    labels, columns = data.target.values, {column.name: column for column in data.table.columns}
+    labels = data.target.values
+    columns = {column.name: column for column in data.table.columns}
     say(*reading_lines(data.reading), f"Before any split: entropy {entropy(labels):.6f}, Gini {gini(labels):.6f}.", "")
     rows = [
         [

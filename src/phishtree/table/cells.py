@@ -12,18 +12,18 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from phishtree.runtime.errors import InputError
+from phishtree.table.categories import MISSING as MISSING
 from phishtree.table.typed import Category
 
-MISSING = -1
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
-_SAMPLE = 4000
-# Python codes this many words before Polars has woken its threads.
-_FEW = 2000
+_SAMPLE_SIZE = 4000
+# Below this many rows, Python codes text in less time than Polars takes to wake its threads.
+_FEW_ROWS = 2000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
 class ColumnData(NamedTuple):
-    """Numbers or seconds with NaN for a gap, or else indices into `categories` with GAP for a gap."""
+    """One column's values: numbers or seconds (NaN if missing), or indices into `categories` (MISSING if so)."""
 
     kind: Literal["numeric", "categorical", "date"]
     values: np.ndarray
@@ -71,7 +71,7 @@ def code_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def recode(codes: np.ndarray, new_codes: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Give each category a new code. GAP indexes the entry added last, and so stays GAP."""
+    """Give each category a new code. MISSING is -1, so it indexes the appended entry and stays MISSING."""
     return np.append(np.asarray(new_codes, np.int32), np.int32(MISSING)).take(codes)
 
 
@@ -122,7 +122,7 @@ def _from_objects(objects: Sequence[Any], categorical: bool = False) -> ColumnDa
     if numbers and not categorical and np.timedelta64 not in types:
         try:
             return ColumnData("numeric", np.array(objects, np.float64))
-        except TypeError:  # pandas' own gap markers are no numbers to NumPy.
+        except TypeError:  # NumPy cannot convert pandas' NA and NaT.
             return ColumnData("numeric", np.array([np.nan if _is_missing(x) else x for x in objects], np.float64))
         except OverflowError:
             raise InputError("a number is too large for a 64-bit float") from None
@@ -134,7 +134,7 @@ def _from_objects(objects: Sequence[Any], categorical: bool = False) -> ColumnDa
 
 
 def _from_distinct(distinct: list[Any], codes: np.ndarray, declared: bool = False) -> ColumnData:
-    """Settle a coded column's type from its distinct values."""
+    """Infer a coded column's type from its distinct values. `declared` ones are categories, in the order given."""
     known = {code: value for code, value in enumerate(distinct) if not _is_missing(value)}
     for kind, types, measure in _MEASURES:
         if known and not declared and all(isinstance(value, types) for value in known.values()):
@@ -159,6 +159,7 @@ def _time_of_day(time: dt.time) -> float:
     return seconds(dt.datetime.combine(_EPOCH, time))
 
 
+# Python types that are read as numbers: the column's kind, the types, and the conversion.
 _MEASURES: list[tuple[Literal["numeric", "date"], Any, Any]] = [
     ("date", dt.date | np.datetime64, seconds),
     ("numeric", dt.timedelta | np.timedelta64, _duration),
@@ -186,7 +187,8 @@ def _as_categories(cells: ColumnData) -> ColumnData:
     if known.all():
         distinct, codes = code_numbers(np.ascontiguousarray(cells.values))
     else:
-        distinct, codes = cells.values[:0], np.full(len(known), MISSING, np.int32)
+        distinct = cells.values[:0]
+        codes = np.full(len(known), MISSING, np.int32)
         if known.any():
             distinct, codes[known] = code_numbers(cells.values[known])
     if cells.kind == "date":
@@ -214,7 +216,7 @@ def _from_pandas(series: Any, categorical: bool) -> ColumnData:
 def _from_polars(series: Any, categorical: bool) -> ColumnData:
     import polars as pl
 
-    if len(series) < _FEW and isinstance(series, pl.Series) and series.dtype == pl.String:
+    if len(series) < _FEW_ROWS and isinstance(series, pl.Series) and series.dtype == pl.String:
         return _from_objects(series.to_list(), categorical=True)
     series = pl.Series("", series)  # A name like "^a$" would be taken for a pattern.
     dtype = series.dtype
@@ -239,19 +241,20 @@ def _as_enum(texts: Any) -> Any:
     def coded(words: Any) -> Any:
         return texts.cast(pl.Enum(words.unique().drop_nulls().cast(pl.String).sort()), strict=False)
 
-    if len(texts) > 50 * _SAMPLE:
-        sample = texts.gather_every(len(texts) // _SAMPLE)
-        # Words that the sample has but once are the sign of others that it lacks.
+    if len(texts) > 50 * _SAMPLE_SIZE:
+        sample = texts.gather_every(len(texts) // _SAMPLE_SIZE)
+        # If a word occurs only once in the sample, the column probably has others that the sample lacks.
         if not sample.drop_nulls().is_unique().any() and (enum := coded(sample)).null_count() == texts.null_count():
             return enum
     return coded(texts)
 
 
 def _enum_codes(series: Any) -> np.ndarray:
-    """Few Polars calls, since each waits on its thread pool; with no gaps, the codes are not even copied."""
+    """Few Polars calls, since each waits on its thread pool; with no nulls, the codes are not even copied."""
     import polars as pl
 
-    codes, few = series.to_physical(), len(series.dtype.categories) < 128
+    codes = series.to_physical()
+    few = len(series.dtype.categories) < 128
     if codes.has_nulls():
         return codes.cast(pl.Int8 if few else pl.Int32).fill_null(MISSING).to_numpy()
     unsigned = codes.to_numpy()

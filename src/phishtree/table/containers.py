@@ -1,4 +1,8 @@
-"""Arrays, lists and frames, taken apart into columns."""
+"""Arrays, lists and frames, taken apart into columns.
+
+Each library is called directly. A wrapper such as narwhals would add 0.1 to 0.5 ms to every call, which is
+as much as the rest of a small prediction takes.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -15,9 +19,10 @@ _RESHAPE = "Reshape your data using array.reshape(-1, 1) if it is one column, or
 
 
 class Container(NamedTuple):
-    """`names` is None where the input has none. `numbers` is set where it is one numeric array already.
+    """Any two-dimensional input. `column(position)` gives one column, in a form that `read_cells` takes.
 
-    `labels` spells the whole numbers that a pandas frame has instead of names.
+    `names` is None where the input has none. `numbers` is set where it is one numeric array already.
+    `labels` holds, as text, the whole numbers that a pandas frame may have instead of names.
     """
 
     shape: tuple[int, int]
@@ -77,8 +82,10 @@ def _from_array(array: np.ndarray) -> Container:
 
 def _from_pandas(frame: Any) -> Container:
     given = frame.columns.tolist()
-    spelt = [str(label) for label in given]
-    names, labels = (None, spelt) if all(isinstance(label, int) for label in given) else (spelt, None)
+    texts = [str(label) for label in given]
+    numbered = all(isinstance(label, int) for label in given)
+    names = None if numbered else texts
+    labels = texts if numbered else None
     dtypes = set(frame.dtypes.tolist())
     if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iuf":
         return _from_array(frame.to_numpy())._replace(names=names, labels=labels)
@@ -113,7 +120,8 @@ def _from_polars(frame: Any) -> Container:
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Container:
-    names, values = [str(name) for name in columns], list(columns.values())
+    names = [str(name) for name in columns]
+    values = list(columns.values())
     for name, column in zip(names, values, strict=True):
         if not _is_vector(column):
             raise InputError(f"column {name!r} is not a list of values; give one row as [row]")

@@ -1,4 +1,4 @@
-"""Data in memory becomes a `Table` and a `Target`: as it comes for fitting, or as a model has it."""
+"""Data in memory becomes a `Table`: with its own column types for fitting, or with a model's for prediction."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.cells import MISSING, ColumnData, is_a, read_cells
 from phishtree.table.containers import Container, open_container
-from phishtree.table.matching import find_names, listed, match_cells, name_key
+from phishtree.table.matching import find_names, listed, match_cells, match_columns, name_key
 from phishtree.table.targets import match_target as match_target
 from phishtree.table.targets import to_target as to_target
 from phishtree.table.typed import Column, Table
@@ -23,7 +23,7 @@ THREADED_ROWS = 50_000
 def to_table(X: Any, categorical_features: Any = None) -> Table:
     """Typed columns for fitting. `categorical_features` holds names or indices, or is a mask or "all"."""
     data = open_container(X)
-    if data.labels and data.labels != _places(data.shape[1]):
+    if data.labels and data.labels != _default_labels(data.shape[1]):
         data = data._replace(names=data.labels)
     names = data.names or [column.name for column in numbered_columns(data.shape[1])]
     if data.names and len(set(names)) < len(names):
@@ -38,7 +38,7 @@ def to_table(X: Any, categorical_features: Any = None) -> Table:
         lambda at: _untyped_if_empty(_read(data, at, names[at], at in chosen)), len(names), data.shape[0]
     )
     columns = tuple(Column(name, each.kind, each.categories) for name, each in zip(names, cells, strict=True))
-    return Table(columns, _side_by_side(cells), data.names is not None)
+    return Table(columns, _stacked(cells), data.names is not None)
 
 
 def match_table(X: Any, columns: tuple[Column, ...], named: bool, owner: str = "the model") -> Table:
@@ -53,7 +53,7 @@ def match_table(X: Any, columns: tuple[Column, ...], named: bool, owner: str = "
         column = columns[at]
         return match_cells(_read(data, positions[at], column.name, column.kind == "categorical"), column)
 
-    return Table(columns, _side_by_side(_each_column(matched, len(columns), data.shape[0])), named)
+    return Table(columns, _stacked(_each_column(matched, len(columns), data.shape[0])), named)
 
 
 def match_row(row: Any, columns: tuple[Column, ...], named: bool, owner: str = "the model") -> Table:
@@ -98,30 +98,29 @@ def _chosen_columns(choice: Any, names: list[str]) -> Collection[int]:
 
 
 def _positions(data: Container, columns: tuple[Column, ...], named: bool, owner: str) -> Sequence[int]:
-    if data.names is not None:
-        wanted = [column.name for column in columns]
-        if (named and not _are_places(data.names, wanted)) or set(wanted) <= set(data.names):
-            return find_names(wanted, data.names, "X")
-    elif data.labels:
-        wanted = [column.name for column in columns] if named else _places(data.shape[1])
+    width = data.shape[1]
+    if data.labels:  # pandas' whole-number labels count as names only if all of the model's are there.
+        wanted = [column.name for column in columns] if named else _default_labels(width)
         if len(wanted) == len(columns) and set(wanted) <= set(data.labels):
             return find_names(wanted, data.labels, "X")
-    if data.shape[1] != len(columns):
-        raise InputError(f"X has {data.shape[1]} features, but {owner} is expecting {len(columns)} features as input")
-    return range(len(columns))
+    names = None if data.names is None or _are_generated(data.names, columns) else data.names
+    positions = match_columns(columns, named, names, width, "X", target=None)
+    if positions is None:
+        raise InputError(f"X has {width} features, but {owner} is expecting {len(columns)} features as input")
+    return positions
 
 
-def _places(n_columns: int) -> list[str]:
+def _default_labels(n_columns: int) -> list[str]:
     """The labels that pandas gives to columns with no names."""
     return [str(at) for at in range(n_columns)]
 
 
-def _are_places(names: list[str], wanted: list[str]) -> bool:
-    """A file with no header is read as x0, x1... But a model that has such names, as x1 and x2, means them."""
-    if len(names) != len(wanted) or names[0] != "x0":
+def _are_generated(names: list[str], columns: tuple[Column, ...]) -> bool:
+    """Whether the names are the x0, x1... of a file with no header. They are real if the model has any of them."""
+    if len(names) != len(columns) or names[0] != "x0":
         return False
     generated = [column.name for column in numbered_columns(len(names))]
-    return names == generated and set(generated).isdisjoint(map(name_key, wanted))
+    return names == generated and set(generated).isdisjoint(name_key(column.name) for column in columns)
 
 
 def _read(data: Container, position: int, name: str, categorical: bool) -> ColumnData:
@@ -135,7 +134,7 @@ def _read(data: Container, position: int, name: str, categorical: bool) -> Colum
 
 
 def _untyped_if_empty(cells: ColumnData) -> ColumnData:
-    """A column of gaps shows no type. With no categories, it takes whatever it later holds for a gap."""
+    """A column with no values has no type. It becomes one with no categories, so any later value is missing."""
     if cells.values.dtype.kind == "f" and np.isnan(cells.values[0]) and np.isnan(cells.values).all():
         return ColumnData("categorical", np.full(len(cells.values), MISSING, np.int8))
     return cells
@@ -147,7 +146,7 @@ def _each_column(read: Callable[[int], ColumnData], n_columns: int, n_rows: int)
 
 
 def _narrowed(cells: ColumnData) -> ColumnData:
-    """The same values, with NaN for every gap, in the narrowest type that holds them exactly."""
+    """The same values, with NaN for the missing ones, in the narrowest type that holds them exactly."""
     values = cells.values
     if values.dtype.kind != "f":
         low, high = values.min().item(), values.max().item()
@@ -160,19 +159,20 @@ def _narrowed(cells: ColumnData) -> ColumnData:
             values = values.astype(np.float32 if max(-low, high) <= 2**24 else np.float64)
         return cells._replace(values=values)
     for dtype in (np.int8, np.float32):
-        if _survives(values[:64], dtype) and _survives(values, dtype):
+        if _fits(values[:64], dtype) and _fits(values, dtype):
             return cells._replace(values=values.astype(dtype, copy=False))
     return cells._replace(values=values.astype(np.float64, copy=False))
 
 
-def _survives(values: np.ndarray, dtype: type) -> bool:
+def _fits(values: np.ndarray, dtype: type) -> bool:
+    """Whether a cast to this type changes no value."""
     with np.errstate(invalid="ignore", over="ignore"):
         narrow: np.ndarray = values.astype(dtype, copy=False)
     return narrow is values or bool(((narrow == values) | (narrow != narrow)).all())
 
 
-def _side_by_side(cells: list[ColumnData]) -> np.ndarray:
-    """Empties `cells` as it goes, so that no column is held twice for long."""
+def _stacked(cells: list[ColumnData]) -> np.ndarray:
+    """The columns as one array. Empties `cells` as it goes, so that no column is held twice for long."""
     dtype = np.result_type(*{each.values.dtype for each in cells})
     values = np.empty((len(cells[0].values), len(cells)), dtype, order="F")
     while cells:

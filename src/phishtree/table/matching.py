@@ -1,29 +1,106 @@
-"""Finding a model's columns and categories in new data."""
+"""The one matcher of new data to a model: which column is which, and what each cell and label stands for.
+
+Data in memory comes here through `frames` and `targets`, and files through `files.matched`.
+"""
 
 import datetime as dt
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from phishtree.runtime.errors import InputError
+from phishtree.table.categories import CategoryIndex
 from phishtree.table.cells import MISSING, ColumnData, recode, seconds
-from phishtree.table.typed import Category, Column
+from phishtree.table.typed import Category, Column, Target
 
-# Text that stands for a gap in a file, or where a number or a date is due.
+# Text that stands for a missing value in a file, or where a number or a date is expected.
 MISSING_MARKS = ("", "?", "NA")
-# Among numbers or dates these are gaps too; among words they may be meant.
+# Among numbers or dates these are missing values too; among words they may be categories.
 NUMBER_MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "--", "\\n")
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_CODE = re.compile(r"0\d")
+
+def match_columns(
+    columns: Sequence[Column], named: bool, names: Sequence[str] | None, width: int, source: str, target: str | None
+) -> Sequence[int] | None:
+    """The position of each of a model's columns in data that has `width` columns, with `names` or without.
+
+    Columns match by name where both sides have names, and otherwise by position. Data matched by position may
+    also hold the model's `target`, if one is given. None means that the numbers of columns do not fit.
+    """
+    if names is not None:
+        wanted = [column.name for column in columns]
+        if named or set(wanted) <= set(names):
+            return find_names(wanted, names, source)
+    if width == len(columns):
+        return range(width)
+    if target is None:
+        return None
+    # A model trained on a file with no header has names such as x3, which record the positions.
+    generated = {f"x{at}": at for at in range(width)}
+    if not named and target in generated:
+        positions = [generated[column.name] for column in columns if column.name in generated]
+        return positions if len(positions) == len(columns) else None
+    return range(len(columns)) if width == len(columns) + 1 else None
+
+
+def match_cells(cells: ColumnData, column: Column, merge_spellings: bool = False) -> ColumnData:
+    """The cells in the type of the model's column. For a categorical column they must be coded already."""
+    if column.kind == "categorical":
+        if cells.categories == column.categories:
+            return cells
+        codes = find_categories(cells.categories, column.categories, merge_spellings)
+        return ColumnData("categorical", recode(cells.values, codes), column.categories)
+    if cells.kind == "date" and column.kind == "numeric":
+        raise InputError(f"column {column.name!r} holds dates, where numbers are expected")
+    if cells.kind != "categorical":
+        return cells
+    numbers = np.full(len(cells.categories) + 1, np.nan)
+    for code, value in enumerate(cells.categories):
+        try:
+            numbers[code] = _as_number(value, column)
+        except ValueError:
+            rows = np.flatnonzero(cells.values == code)
+            if len(rows):  # A declared category that no row has does no harm.
+                expected = "a date" if column.kind == "date" else "a number"
+                raise InputError(
+                    f"column {column.name!r} holds {quoted(value)} in row {rows[0]} (counting from 0), "
+                    f"where {expected} is expected"
+                ) from None
+    return ColumnData(column.kind, numbers.take(cells.values))
+
+
+def match_classes(name: str, labels: ColumnData, classes: np.ndarray, merge_spellings: bool = False) -> Target:
+    """Coded labels as indices into a model's classes.
+
+    Labels that the model lacks are added after its own classes, so that their rows count as wrong.
+    """
+    known = classes.tolist()
+    codes = np.array(find_categories(labels.categories, known, merge_spellings))
+    unseen = [label for label, code in zip(labels.categories, codes, strict=True) if code == MISSING]
+    if unseen:
+        codes[codes == MISSING] = len(known) + np.arange(len(unseen))
+        classes = np.array(known + unseen, object)
+    return Target(name, recode(labels.values, codes), classes, len(classes))
+
+
+def find_categories(
+    values: Sequence[Category], categories: Sequence[Category], merge_spellings: bool = False
+) -> list[int]:
+    """Each value's index among the categories, or MISSING."""
+    return list(map(_category_index(tuple(categories), merge_spellings).find, values))
+
+
+# A file is matched batch by batch, to the same categories each time.
+_category_index = lru_cache(64)(CategoryIndex)
 
 
 def find_names(wanted: Sequence[str], names: Sequence[str], owner: str, kind: str = "column") -> list[int]:
-    """Where each wanted name stands: spelt exactly or, failing that, but for letter case and padding."""
-    exact, loose = defaultdict(list), defaultdict(list)
+    """The position of each wanted name: an exact match or, failing that, one that differs in case or padding."""
+    exact = defaultdict(list)
+    loose = defaultdict(list)
     taken = set(wanted)
     for position, name in enumerate(names):
         exact[name].append(position)
@@ -31,19 +108,20 @@ def find_names(wanted: Sequence[str], names: Sequence[str], owner: str, kind: st
             loose[name_key(name)].append(position)
     found = [exact.get(name) or loose.get(name_key(name), []) for name in wanted]
     if missing := [name for name, positions in zip(wanted, found, strict=True) if not positions]:
-        plural = "s" * (len(missing) > 1)
+        plural = "s" if len(missing) > 1 else ""
         raise InputError(f"{owner} has no {kind}{plural} {listed(missing)}; it has {listed(names)}")
     claimed: dict[int, str] = {}
     for name, positions in zip(wanted, found, strict=True):
         if len(positions) > 1:
-            twins = listed([names[position] for position in positions])
-            raise InputError(f"{owner} has more than one column that could be {name!r}: {twins}")
+            candidates = listed([names[position] for position in positions])
+            raise InputError(f"{owner} has more than one column that could be {name!r}: {candidates}")
         if claimed.setdefault(positions[0], name) != name:
             raise InputError(f"{owner} has one column for both {claimed[positions[0]]!r} and {name!r}")
     return [positions[0] for positions in found]
 
 
 def name_key(name: str) -> str:
+    """What names share if they differ only in letter case, padding or Unicode form."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
@@ -57,68 +135,11 @@ def quoted(value: object, limit: int = 60) -> str:
     return repr(value[:limit] + "..." if isinstance(value, str) and len(value) > limit else value)
 
 
-def find_categories(values: Sequence[Category], categories: Sequence[Category]) -> list[int]:
-    """Each value's index among the categories, or GAP. 1, 1.0 and "1" are one unless that is ambiguous."""
-    exact = {category: code for code, category in enumerate(categories)}
-    codes = [exact.get(value, MISSING) for value in values]
-    if MISSING not in codes:
-        return codes
-    by_meaning: dict[Category, int] = {}
-    for code, category in enumerate(categories):
-        meaning = _meaning(category)
-        by_meaning[meaning] = MISSING if meaning in by_meaning else code
-    for at, value in enumerate(values):
-        code = by_meaning.get(_meaning(value), MISSING) if codes[at] == MISSING else MISSING
-        if code != MISSING and not _different_codes(value, categories[code]):
-            codes[at] = code
-    return codes
-
-
-def match_cells(cells: ColumnData, column: Column) -> ColumnData:
-    """The cells as the model's column has them. For a categorical column they must be coded already."""
-    if column.kind == "categorical":
-        if cells.categories == column.categories:
-            return cells
-        codes = recode(cells.values, find_categories(cells.categories, column.categories))
-        return ColumnData("categorical", codes, column.categories)
-    if cells.kind == "date" and column.kind == "numeric":
-        raise InputError(f"column {column.name!r} holds dates, where numbers are expected")
-    if cells.kind != "categorical":
-        return cells
-    numbers = np.full(len(cells.categories) + 1, np.nan)
-    for code, value in enumerate(cells.categories):
-        try:
-            numbers[code] = _measure(value, column)
-        except ValueError:
-            for row in np.flatnonzero(cells.values == code)[:1]:
-                due = "a date" if column.kind == "date" else "a number"
-                raise InputError(
-                    f"column {column.name!r} holds {quoted(value)} in row {row} (counting from 0), "
-                    f"where {due} is expected"
-                ) from None
-    return ColumnData(column.kind, numbers.take(cells.values))
-
-
-def _measure(value: Category, column: Column) -> float:
+def _as_number(value: Category, column: Column) -> float:
+    """A number, or a date as seconds. Raises ValueError for other text."""
     if not isinstance(value, str):
         return float(value)
     text = value.strip()
     if text in MISSING_MARKS or text.lower() in NUMBER_MISSING_MARKS:
         return np.nan
     return seconds(dt.datetime.fromisoformat(text)) if column.kind == "date" else float(text)
-
-
-def _meaning(value: Category) -> Category:
-    if not isinstance(value, str):
-        return value
-    text = value.strip()
-    if len(text) <= 40 and _NUMBER.fullmatch(text):
-        return int(text) if text.lstrip("+-").isdigit() else float(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
-
-
-def _different_codes(one: Category, other: Category) -> bool:
-    """ "007" and "7" are two codes, though the number 7 may stand for either."""
-    if not (isinstance(one, str) and isinstance(other, str)) or one.strip() == other.strip():
-        return False
-    return bool(_CODE.match(one.strip()) or _CODE.match(other.strip()))

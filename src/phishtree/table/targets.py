@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import MISSING, code_numbers, is_a, read_cells, recode
+from phishtree.table.cells import MISSING, ColumnData, code_numbers, is_a, read_cells, recode
 from phishtree.table.containers import open_container, reject_sparse
-from phishtree.table.matching import find_categories, match_cells
+from phishtree.table.matching import match_cells, match_classes
 from phishtree.table.typed import Column, Target
 
 
@@ -24,9 +24,9 @@ def to_target(y: Any, regression: bool = False) -> Target:
         classes, codes = code_numbers(y)
         return Target(name, codes, classes, len(classes))
     cells = read_cells(y, categorical=True)
-    codes, labels = cells.values, cells.categories
-    _require_labels(name, codes == MISSING, cells.infinite_rows())
-    present, codes = code_numbers(codes)
+    labels = cells.categories
+    _require_labels(name, cells.values == MISSING, cells.infinite_rows())
+    present, codes = code_numbers(cells.values)
     order = sorted(range(len(present)), key=lambda at: labels[present[at]])
     classes = _label_array([labels[code] for code in present[order]], y)
     if classes.dtype.kind == "f" and (classes % 1).any() and not _is_declared(y):
@@ -40,19 +40,12 @@ def to_target(y: Any, regression: bool = False) -> Target:
 
 
 def match_target(y: Any, classes: np.ndarray | None) -> Target:
-    """Labels as indices into a model's classes, or numbers if it has none.
-
-    Labels that the model lacks are added after its own classes, so that their rows count as wrong.
-    """
+    """Labels as indices into a model's classes, followed by any that it lacks; or numbers if it has no classes."""
     target = to_target(y, regression=classes is None)
     if classes is None or target.classes is None:
         return target
-    labels, known = target.classes.tolist(), classes.tolist()
-    codes = np.array(find_categories(labels, known))
-    if (unseen := codes == MISSING).any():
-        codes[unseen] = len(known) + np.arange(unseen.sum())
-        classes = np.array(known + target.classes[unseen].tolist(), object)
-    return Target(target.name, recode(target.values, codes), classes, len(classes))
+    labels = ColumnData("categorical", target.values, tuple(target.classes.tolist()))
+    return match_classes(target.name, labels, classes)
 
 
 def one_column(y: Any, role: str = "y") -> tuple[str, Any]:
@@ -67,7 +60,8 @@ def one_column(y: Any, role: str = "y") -> tuple[str, Any]:
             y = np.array(y, object) if y and isinstance(y[0], list | tuple | np.ndarray) else list(y)
         elif len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1 and y.shape[0]:
             frame = open_container(y)
-            name, y = frame.names and frame.names[0], frame.column(0)
+            name = frame.names[0] if frame.names else None
+            y = frame.column(0)
         elif is_a(y, "pandas", "Series") or is_a(y, "polars", "Series"):
             y = y.to_numpy() if _is_plain_integer(y) else y
         elif is_a(y, "pandas", "Categorical"):

@@ -25,7 +25,7 @@ class Column:
 class Table:
     """Rows by columns, as one array of any integer or float type, in either memory order.
 
-    A category is its index in `Column.categories`, a date is seconds since 1970 UTC, and a gap is NaN.
+    A category is its index in `Column.categories`, a date is seconds since 1970 UTC, and a missing value is NaN.
     `named` is false when the input had no names, so that the columns are x0, x1... and match by position.
     """
 
@@ -41,7 +41,9 @@ class Table:
 
     def reject_infinity(self) -> None:
         """Learning and prediction call this once their own pass over the values has met an infinity."""
-        for row, column in np.argwhere(np.isinf(self.values))[:1]:
+        infinite = np.argwhere(np.isinf(self.values))
+        if len(infinite):
+            row, column = infinite[0]
             raise InputError(f"column {self.columns[column].name!r} holds infinity in row {row} (counting from 0)")
 
 

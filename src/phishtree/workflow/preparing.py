@@ -10,6 +10,7 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.column_types import TextColumn
 from phishtree.table.files.loading import choose_columns, load_columns, resolve_names
+from phishtree.table.files.matched import require_finite, require_labels
 from phishtree.table.files.opening import as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile
@@ -20,7 +21,7 @@ from phishtree.table.typed import Table, Target
 from phishtree.workflow.roles import Roles, Task, is_quantity, reason_to_leave_out
 
 # Beyond this many classes, most must have two rows: every node keeps a count for each class.
-MOST_SPARSE_CLASSES = 1000
+MAX_SPARSE_CLASSES = 1000
 _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
 
 
@@ -28,7 +29,7 @@ _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|合计|总计", r
 class ColumnReport:
     name: str
     kind: str
-    gaps: int
+    gaps: int  # The number of missing values; `train --json` gives it under this key.
     categories: int | None = None
 
 
@@ -64,51 +65,38 @@ def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | N
     *columns, labels = batch.frame
     _refuse_totals(columns, batch.lines, file)
     _refuse_repeated_header(batch, [*features, target], file)
-    goal = _target(labels, target, "classification" if target in categorical else roles.task, batch.lines, file)
+    labelled = _target(labels, target, "classification" if target in categorical else roles.task, batch.lines, file)
     chosen = dict(zip(features, columns, strict=True))
-    left_out = dict.fromkeys(ignored, "ignored") | _unfit_columns(chosen, {*categorical, *kept}, file)
+    left_out = dict.fromkeys(ignored, "ignored") | _unusable_columns(chosen, {*categorical, *kept}, file)
     chosen = {name: column for name, column in chosen.items() if name not in left_out}
     for name, column in chosen.items():
         require_finite(column, name, batch.lines, file)
     table = to_table(chosen, [name for name in categorical if name in chosen])
     table = replace(table, named=file.named)
-    task: Task = "regression" if goal.classes is None else "classification"
+    task: Task = "regression" if labelled.classes is None else "classification"
     reports = [
-        ColumnReport(column.name, column.kind, _gaps(chosen[column.name]), len(column.categories) or None)
+        ColumnReport(column.name, column.kind, _count_missing(chosen[column.name]), len(column.categories) or None)
         for column in table.columns
     ]
     reading = ReadReport(
-        file.name, file.format, len(table), target, task, _class_sizes(goal), reports, left_out, file.notes
+        file.name, file.format, len(table), target, task, _class_sizes(labelled), reports, left_out, file.notes
     )
-    return Dataset(table, goal, reading)
-
-
-def require_labels(labels: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> None:
-    missing = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null().arg_true()
-    if len(missing):
-        others = f", and on {len(missing) - 1:,} more" * (len(missing) > 1)
-        problem = f"the target {quoted(name)} is missing{others}; fill it in, remove the row, or see --target"
-        raise file.error(lines[missing[0]], problem)
-
-
-def require_finite(column: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> None:
-    if column.dtype.is_float() and (infinite := column.is_infinite()).any():
-        raise file.error(lines[infinite.arg_true()[0]], f"column {quoted(name)} holds infinity")
+    return Dataset(table, labelled, reading)
 
 
 def _names(file: TableFile, given: Sequence[str]) -> list[str]:
-    """Names may come several to a string, parted by commas."""
+    """Names may come several to a string, separated by commas."""
     names = [name for text in given for name in ([text] if text in file.names else text.split(","))]
     return resolve_names(file, list(dict.fromkeys(names)))
 
 
-def _unfit_columns(columns: dict[str, pl.Series], wanted: set[str], file: TableFile) -> dict[str, str]:
+def _unusable_columns(columns: dict[str, pl.Series], wanted: set[str], file: TableFile) -> dict[str, str]:
     reasons = {name: reason_to_leave_out(name, column) for name, column in columns.items() if name not in wanted}
-    unfit = {name: reason for name, reason in reasons.items() if reason}
-    if len(unfit) < len(columns):
-        return unfit
-    name, reason = next(iter(unfit.items()))
-    if len(columns) == 1 and reason == "a row number":  # All alone, 1, 2, 3... must be what was measured.
+    unusable = {name: reason for name, reason in reasons.items() if reason}
+    if len(unusable) < len(columns):
+        return unusable
+    name, reason = next(iter(unusable.items()))
+    if len(columns) == 1 and reason == "a row number":  # If it is the only column, 1, 2, 3... must be a measurement.
         return {}
     raise InputError(f"{file.name} has no column to learn from: {quoted(name)} is {reason}; --keep overrides")
 
@@ -126,8 +114,9 @@ def _refuse_repeated_header(batch: Batch, names: list[str], file: TableFile) -> 
     """Files that were joined end to end repeat it. Above a column of numbers it shows as a stray word."""
     if set(batch.frame.dtypes) == {pl.String}:
         same = pl.all_horizontal(pl.nth(at) == name for at, name in enumerate(names))
-        for row in batch.frame.select(same).to_series().arg_true().head(1):
-            raise file.error(batch.lines[row], "this row repeats the header; remove it")
+        repeats = batch.frame.select(same).to_series().arg_true()
+        if len(repeats):
+            raise file.error(batch.lines[repeats[0]], "this row repeats the header; remove it")
 
 
 def _target(labels: pl.Series, name: str, task: Task | None, lines: np.ndarray, file: TableFile) -> Target:
@@ -142,7 +131,7 @@ def _target(labels: pl.Series, name: str, task: Task | None, lines: np.ndarray, 
     target = to_target(labels.alias(name), regression)
     if (
         target.classes is not None
-        and len(target.classes) > MOST_SPARSE_CLASSES
+        and len(target.classes) > MAX_SPARSE_CLASSES
         and 2 * len(target.classes) > len(target)
     ):
         raise InputError(
@@ -152,7 +141,7 @@ def _target(labels: pl.Series, name: str, task: Task | None, lines: np.ndarray, 
     return target
 
 
-def _gaps(column: pl.Series) -> int:
+def _count_missing(column: pl.Series) -> int:
     return column.null_count() + (int(column.is_nan().sum()) if column.dtype.is_float() else 0)
 
 

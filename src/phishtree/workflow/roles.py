@@ -9,11 +9,14 @@ import polars as pl
 
 Task = Literal["classification", "regression"]
 
-# Whole numbers are classes up to this many distinct values, or up to the second if they count 0, 1, 2...
-MOST_CLASSES, MOST_NUMBERED_CLASSES = 20, 100
-ROWS_A_NUMBERED_CLASS = 5
-# A column names its rows if this share of its values are distinct, and there are enough rows to tell.
-DISTINCT_SHARE, ENOUGH_ROWS = 0.9, 8
+# Whole numbers are classes up to this many distinct values.
+MAX_CLASSES = 20
+# Consecutive numbers from 0 or 1 are classes up to this many, if each has enough rows.
+MAX_NUMBERED_CLASSES = 100
+MIN_ROWS_PER_NUMBERED_CLASS = 5
+# A column is an identifier if this share of its values are distinct, and there are enough rows to tell.
+DISTINCT_SHARE = 0.9
+MIN_IDENTIFIER_ROWS = 8
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|no\.?|nr\.?)$|^(id[\W_].*|#|key|index|idx|serial|row.?(id|num|number)?)$"
@@ -23,7 +26,7 @@ _IDENTIFIER_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Roles:
-    """The user's word on the columns. `keep` learns from a column that looks like an identifier."""
+    """The user's choices for the columns. `keep` learns from a column that looks like an identifier."""
 
     target: str | None = None
     categorical: Sequence[str] = ()
@@ -37,13 +40,13 @@ def reason_to_leave_out(name: str, column: pl.Series) -> str | None:
     n_known = column.count()
     if n_known == 0:
         return "empty"
-    named_so = bool(_IDENTIFIER_NAME.search(name))
-    if n_known < (3 if named_so else ENOUGH_ROWS):
+    has_id_name = bool(_IDENTIFIER_NAME.search(name))
+    if n_known < (3 if has_id_name else MIN_IDENTIFIER_ROWS):
         return None
     if column.dtype.is_numeric():
         if _counts_rows(column):
             return "a row number"
-        if not (named_so and (column == column.floor()).all()):
+        if not (has_id_name and (column == column.floor()).all()):
             return None
     elif column.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return None
@@ -55,14 +58,15 @@ def is_quantity(target: pl.Series) -> bool:
     if not target.dtype.is_numeric():
         return False
     counts = target.alias("value").value_counts()
-    values, n_values = counts["value"].cast(pl.Float64), len(counts)
+    values = counts["value"].cast(pl.Float64)
+    n_values = len(counts)
     if (values != values.floor()).any():
         return True
-    if n_values <= MOST_CLASSES:
+    if n_values <= MAX_CLASSES:
         return n_values > max(4, 0.8 * len(target))
     numbered = values.min() in (0, 1) and (values.sort().diff().drop_nulls() == 1).all()
-    well_filled = (counts["count"] >= ROWS_A_NUMBERED_CLASS).all()
-    return not (numbered and well_filled and n_values <= MOST_NUMBERED_CLASSES)
+    well_filled = (counts["count"] >= MIN_ROWS_PER_NUMBERED_CLASS).all()
+    return not (numbered and well_filled and n_values <= MAX_NUMBERED_CLASSES)
 
 
 def _counts_rows(column: pl.Series) -> bool:

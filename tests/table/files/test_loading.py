@@ -67,7 +67,7 @@ SAVED = {
     "fence": f"```csv\n{CLEAN}```\n",
     "question mark": CLEAN.replace(",,", ",?,"),
     "NA": CLEAN.replace(",,", ",NA,"),
-    "spreadsheet gap": CLEAN.replace(",,", ",#N/A,"),
+    "spreadsheet missing": CLEAN.replace(",,", ",#N/A,"),
     "letter case": CLEAN.replace("red,,", "RED,,"),
     "loose accent": CLEAN.replace("è", "e\u0300"),
     **{form: dated(form) for form in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%Y-%m-%dT01:00+01:00")},

@@ -24,7 +24,8 @@ def relabel(labels: "pl.Series") -> "pl.Series":
     """-1 as phishing and 1 as legitimate, to score a model that `is_uci`. Other labels stay, as text."""
     text = labels.cast(str)
     found = text.drop_nulls().unique().to_list()
-    codes, names = find_categories(found, tuple(CLASS_NAMES)), list(CLASS_NAMES.values())
+    codes = find_categories(found, tuple(CLASS_NAMES))
+    names = list(CLASS_NAMES.values())
     return text.replace({label: names[code] for label, code in zip(found, codes, strict=True) if code != MISSING})
 
 
@@ -66,7 +67,7 @@ def _name_classes(target: Target) -> Target:
 
 
 def _described(table: Table) -> Table | None:
-    """Known by most of its names or, under other names or none, by exactly the values that each place holds."""
+    """The table with UCI's columns, if it has most of their names or, by position, exactly their values."""
     keys = [name_key(column.name) for column in table.columns]
     by_name = set(keys) <= set(_BY_NAME) and 2 * len(keys) > len(FEATURES)
     if not by_name and len(keys) != len(FEATURES):
@@ -80,8 +81,8 @@ def _described(table: Table) -> Table | None:
         codes = find_categories(cells, feature.categories)
         if MISSING in codes or not (by_name or len(codes) == len(feature.categories)):
             return None
-        gap = [np.nan] * (len(found) - len(known))
-        coded.append(np.array(codes + gap, np.float32 if gap else np.int8)[rows])
+        missing = [np.nan] * (len(found) - len(known))
+        coded.append(np.array(codes + missing, np.float32 if missing else np.int8)[rows])
     if table.named:  # A model must find its columns in the file that it was trained on.
         features = [replace(feature, name=own.name) for feature, own in zip(features, table.columns, strict=True)]
     return Table(tuple(features), np.array(coded).T)

@@ -14,7 +14,7 @@ from phishtree.table.files.rows import Batch, TableFile, text_frame
 from phishtree.table.files.text import TextFile, regular_rows
 from phishtree.table.matching import quoted
 
-# Commas and white space both part values. A quote that is never closed is left as a token of its own.
+# Commas and white space both separate values. A quote that is never closed is left as a token of its own.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}'"]|[^\x00- ,{}'"%]+""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATE = {
@@ -36,7 +36,7 @@ class Attribute(NamedTuple):
     date_format: str = ""
 
     @property
-    def unlisted(self) -> str:
+    def sparse_default(self) -> str:
         """What a sparse row means by leaving this attribute out."""
         return self.dtype.categories[0] if isinstance(self.dtype, pl.Enum) else "0"
 
@@ -147,7 +147,7 @@ def _row(tokens: list[str], attributes: list[Attribute], number: int, file: Tabl
     in_range = all(index.isdecimal() and len(index) < 10 and int(index) < len(attributes) for index in indices)
     if tokens[-1] != "}" or len(tokens) % 2 or not in_range:
         raise file.error(number, "a sparse row must be {index value, ...} with each index an attribute's")
-    row: list[str | None] = [attribute.unlisted for attribute in attributes]
+    row: list[str | None] = [attribute.sparse_default for attribute in attributes]
     for index, value in zip(indices, values[2:-1:2], strict=True):
         row[int(index)] = value
     return row
@@ -163,6 +163,6 @@ def _typed(texts: pl.Series, attribute: Attribute, lines: np.ndarray, file: Tabl
         column = texts.cast(attribute.dtype, strict=False)
     if column.null_count() > texts.null_count():
         row = (column.is_null() & texts.is_not_null()).arg_true()[0]
-        due = {pl.Enum: "a declared value", pl.Float64: "a number"}.get(type(attribute.dtype), "a date")
-        raise file.error(lines[row], f"{quoted(texts[row])} is not {due} of {quoted(attribute.name)}")
+        expected = {pl.Enum: "a declared value", pl.Float64: "a number"}.get(type(attribute.dtype), "a date")
+        raise file.error(lines[row], f"{quoted(texts[row])} is not {expected} of {quoted(attribute.name)}")
     return column

@@ -17,7 +17,7 @@ from phishtree.table.files.locales import (
 from phishtree.table.files.rows import TableFile
 from phishtree.table.matching import MISSING_MARKS, quoted
 
-# Words are strays among numbers if they are this rare, or a few spellings among this many distinct numbers.
+# Words among numbers are mistakes if they are this rare, or are a few spellings among this many distinct numbers.
 STRAY_SHARE = 0.05
 MANY_NUMBERS = 20
 # Digits that a float would change: leading zeros, or more of them than it can hold.
@@ -27,7 +27,7 @@ _KEEP_AS_TEXT = "or treat the column as categories with --categorical"
 
 
 def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
-    """The quick way for the usual column, whose every cell is a bare number or a gap."""
+    """The quick way for the usual column, whose every cell is a plain number or missing."""
     if decimal in (",", EITHER):
         if texts.str.contains_any(["."] if decimal == "," else [".", ","]).any():
             return None
@@ -59,7 +59,7 @@ class TextColumn:
     file: TableFile
 
     def inferred(self) -> pl.Series:
-        """Numbers or dates if the cells are, and otherwise tidy text."""
+        """Numbers or dates if the cells are, and otherwise cleaned text."""
         distinct = self._distinct()
         values = without_missing_words(clean_text(distinct))
         known = values.drop_nulls()
@@ -71,7 +71,7 @@ class TextColumn:
             return self.as_text()
         words = distinct.filter(typed.is_null() & values.is_not_null())
         if len(words) == 0:
-            return self._spread(distinct, typed)
+            return self._expanded(distinct, typed)
         n_words = self.texts.is_in(words.implode()).sum()
         n_typed = self.texts.is_in(distinct.filter(typed.is_not_null()).implode()).sum()
         rare = n_words <= max(1, STRAY_SHARE * int(n_typed)) or (len(words) <= 3 and typed.count() > MANY_NUMBERS)
@@ -82,7 +82,7 @@ class TextColumn:
 
     def as_text(self) -> pl.Series:
         distinct = self._distinct()
-        return self._spread(distinct, clean_text(distinct))
+        return self._expanded(distinct, clean_text(distinct))
 
     def as_kind(self, kind: str) -> pl.Series:
         """Numbers or dates, as a model needs."""
@@ -91,13 +91,13 @@ class TextColumn:
         typed = self._dates(values, distinct) if kind == "date" else self._numbers(values, distinct)
         if len(words := distinct.filter(typed.is_null() & values.is_not_null())):
             raise self._error(words, f"is not {_kind(typed)}, as it must be there")
-        return self._spread(distinct, typed)
+        return self._expanded(distinct, typed)
 
     def _numbers(self, values: pl.Series, distinct: pl.Series) -> pl.Series:
         if not values.str.contains("[.,]").any():
             return parse_numbers(values, ".")
         readings = {mark: parse_numbers(values, mark) for mark in ".,"}
-        # 1.234 is taken at face value unless the file says otherwise, but 1,234 has no face value.
+        # A point is a decimal mark unless the file shows otherwise, but 1,234 is ambiguous.
         convention = self.file.locale.decimal or (None if values.str.contains(",").any() else ".")
         return self._settle(readings, convention, distinct, "name the decimal mark with --decimal . or --decimal ,")
 
@@ -110,7 +110,7 @@ class TextColumn:
     def _settle(
         self, readings: dict[str, pl.Series], convention: str | None, distinct: pl.Series, remedy: str
     ) -> pl.Series:
-        """Of two ways to read the column, the file's habit if it fits, or else the one that reads more."""
+        """Of two ways to parse the column, the one that parses more cells or, on a tie, the file's convention."""
         one, other = readings.values()
         if one.count() != other.count():
             return max(one, other, key=pl.Series.count)
@@ -132,7 +132,8 @@ class TextColumn:
     def _distinct(self) -> pl.Series:
         return self.texts.unique().drop_nulls()
 
-    def _spread(self, distinct: pl.Series, values: pl.Series) -> pl.Series:
+    def _expanded(self, distinct: pl.Series, values: pl.Series) -> pl.Series:
+        """The whole column, given the value of each distinct cell."""
         if values.dtype == pl.String and values.equals(distinct):
             return self.texts
         return values.gather(self.texts.cast(pl.Enum(distinct)).to_physical())

@@ -55,7 +55,7 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
                     batch, first = splitter.split(block, source.lines(text), first)
                     yield batch
 
-    # Where commas part the cells, a comma inside a number is unlikely to be its decimal mark.
+    # Where commas separate the cells, a comma inside a number is unlikely to be its decimal mark.
     # Semicolons come from countries where 5.500 is often five and a half thousand.
     locale = Locale({",": ".", ";": EITHER}.get(separator))
     file = TableFile(
@@ -76,7 +76,7 @@ class _Splitter:
     lenient: bool
 
     def split(self, block: str, further: Iterator[str], first: int) -> tuple[Batch, int]:
-        """The rows, and the next line's number. A cell that outruns the block takes `further` lines."""
+        """The rows, and the next line's number. A cell that runs past the block takes `further` lines."""
         expected = {self.layout.positions[at]: dtype for at, dtype in self.file.expected.items()}
         if (frame := regular_rows(block, self.separator, self.width, expected)) is not None:
             batch = Batch(frame, np.arange(first, first + len(frame)))
@@ -91,7 +91,9 @@ class _Splitter:
     def _split_irregular(self, block: str, further: Iterator[str], first: int) -> tuple[Batch, int]:
         """For blank lines, line breaks in cells, stray quotes or rows of the wrong length."""
         lines = io.StringIO(block).readlines()
-        rows, numbers, start, end = [], [], 0, 0
+        rows = []
+        numbers = []
+        start = end = 0  # The current row spans lines[start:end].
 
         def feed() -> Iterator[str]:
             nonlocal end
@@ -125,7 +127,7 @@ class _Splitter:
         if (short or long) and not self.lenient:
             raise self.file.error(
                 line,
-                f"{len(row)} cell{'s' * (len(row) > 1)}, but the table has {needed} columns "
+                f"{len(row)} cell{'s' if len(row) > 1 else ''}, but the table has {needed} columns "
                 "(if it was misread, see --separator and --skip)",
             )
         if long:
@@ -148,14 +150,14 @@ def _first_rows(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
 
 
 def _find_separator(head: str) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """The one that splits the most rows into the same number of cells."""
 
     def agreeing_rows(separator: str) -> int:
         rows = _first_rows(head, separator)[0] if separator in head else []
         widths = [len(row) for row in rows if len(row) > 1 or "".join(row).strip()]
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
-        first_is_cut = bool(widths) and widths[0] > 1
-        return agreeing if 2 * agreeing > len(widths) or (first_is_cut and agreeing > 1) or widths[1:] == [] else 0
+        first_is_split = bool(widths) and widths[0] > 1
+        return agreeing if 2 * agreeing > len(widths) or (first_is_split and agreeing > 1) or widths[1:] == [] else 0
 
     scores = {separator: agreeing_rows(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)

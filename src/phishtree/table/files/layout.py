@@ -37,7 +37,7 @@ class Layout:
         file.names, file.named = self.names, self.named
         file.locale = Locale.inferred_from(file.locale, cells, options)
         if self.titles:
-            file.notes.append(f"Skipped {self.titles} {file.unit}{'s' * (self.titles > 1)} above the table.")
+            file.notes.append(f"Skipped {self.titles} {file.unit}{'s' if self.titles > 1 else ''} above the table.")
         if not self.named:
             file.notes.append(f"Found no header, so the columns are x0 to {self.names[-1]}; --header overrides.")
         return file
@@ -48,7 +48,9 @@ class Layout:
             return batch
         columns = batch.frame.get_columns()
         for at in sorted(set(range(len(columns))).difference(self.positions)):
-            for row in (~is_blank(columns[at])).arg_true().head(1):
+            filled = (~is_blank(columns[at])).arg_true()
+            if len(filled):
+                row = filled[0]
                 raise file.error(batch.lines[row], f"{quoted(columns[at][row])} is in a column with no name")
         return Batch(numbered(columns[at] for at in self.positions), batch.lines)
 
@@ -62,7 +64,7 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, name: str) -> Layou
     top, named = _find_top(rows, options, name)
     width = len(rows[top])
     used = [at for at in range(width) if any(at < len(row) and row[at] for row in rows[top:])]
-    # Without a header, a blank column keeps its place, since places are all that the columns go by.
+    # Without a header, a blank column is kept, since the columns are known only by position.
     positions = used if named else list(range(used[-1] + 1))
     names = [(rows[top][at] if named else "") or f"x{number}" for number, at in enumerate(positions)]
     names = require_distinct([unicodedata.normalize("NFC", name) for name in names], name)
@@ -93,7 +95,7 @@ def _find_top(rows: list[list[str]], options: ReadOptions, name: str) -> tuple[i
             f"cannot tell whether {name} starts with a header or with data ({listed(rows[first], 4)}); "
             "say --header or --no-header"
         )
-    if not named:  # With no header to mark the start, a row of mostly gaps is data.
+    if not named:  # With no header to mark the start, a row of mostly missing values is data.
         first = next(at for at, row in enumerate(rows) if at == first or len(row) == width)
     return first, named
 
@@ -121,7 +123,7 @@ def _is_names(row: Row) -> bool:
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
-    """Weigh each cell against the column under it. None where the evidence is split."""
+    """Compare each cell with the column under it, and take a vote. None where the vote is split."""
     below = [other for other in below if len(other) == len(row) and other != row]
     votes: Counter[str] = Counter()
     figures = []
@@ -140,6 +142,10 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
 
 
 def _evidence(cell: str, column: list[str]) -> str:
+    """How a word relates to the column under it.
+
+    One that "recurs" there suggests data. One "above figures", or "apart" from a few repeated words, suggests a name.
+    """
     distinct = set(column)
     if cell in distinct:
         return "recurs"

@@ -1,6 +1,5 @@
 """A whole file as one typed frame."""
 
-import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
+from phishtree.table.categories import spelling_key
 from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
 from phishtree.table.files.locales import EITHER
 from phishtree.table.files.opening import as_text, open_table
@@ -72,7 +72,7 @@ def resolve_names(file: TableFile, names: Sequence[str]) -> list[str]:
 def load_columns(
     file: TableFile, names: Sequence[str], categorical: Collection[str] = (), max_cells: int | None = None
 ) -> Batch:
-    """The named columns, typed; the last is the target. Those in `categorical` are bare numbers or text."""
+    """The named columns, typed; the last is the target. Those in `categorical` are plain numbers or text."""
     positions = find_names(names, file.names, file.name)
     parts, lines = _gather(file, positions, max_cells)
     if len(lines) == 0:
@@ -94,28 +94,22 @@ def load_columns(
         if column.dtype != pl.String:
             return _whole_if_exact(column) if column.dtype == pl.Float64 else column
         column = _one_spelling(column, name, file.notes)
-        return column if at == positions[-1] else _booleans(column)  # Labels come back as they were spelt.
+        return column if at == positions[-1] else _booleans(column)  # Labels come back as they were spelled.
 
     return Batch(numbered(map(typed, names, positions)), lines)
-
-
-def spelling_key(text: str) -> str:
-    """What "Red", "RED" and "red." share. Where case may carry meaning, as in "Aa" or "pH", it is kept."""
-    word = unicodedata.normalize("NFKC", text).strip()
-    word = word[:-1] if word.endswith(".") and word[-2:-1].isalpha() else word
-    usual_case = word in (word.lower(), word.upper(), word.title(), word.capitalize())
-    return word.casefold() if usual_case and (len(word) > 2 or word.lower() in ("no", "ok")) else word
 
 
 def _gather(
     file: TableFile, positions: list[int], max_cells: int | None
 ) -> tuple[dict[int, list[pl.Series]], np.ndarray]:
-    """Each column in pieces. Bare numbers are converted at once, since text takes far more memory."""
+    """Each column in pieces. Plain numbers are converted at once, since text takes far more memory."""
     parts: dict[int, list[pl.Series]] = {at: [] for at in positions}
-    lines, n_cells = [np.empty(0, np.int64)], 0
+    lines = [np.empty(0, np.int64)]
+    n_cells = 0
 
     def add(at: int) -> None:
-        column, pieces = batch.frame.to_series(at), parts[at]
+        column = batch.frame.to_series(at)
+        pieces = parts[at]
         if not file.typed and (not pieces or pieces[-1].dtype != pl.String):
             column = _as_numbers(column, file.locale.decimal)
             # Polars knows only the decimal point, and small integers are the quickest for it to read.
@@ -144,7 +138,7 @@ def _as_numbers(column: pl.Series, decimal: str | None) -> pl.Series:
 
 
 def _needs_text(pieces: list[pl.Series]) -> bool:
-    """Whether a late cell is no bare number, or may be a code with more digits than a float holds."""
+    """Whether a late cell is not a plain number, or may be a code with more digits than a float holds."""
     if len({piece.dtype == pl.String for piece in pieces}) > 1:
         return True
     return any(piece.dtype == pl.Float64 and (piece.to_numpy() >= 9e15).any() for piece in pieces)
@@ -152,10 +146,11 @@ def _needs_text(pieces: list[pl.Series]) -> bool:
 
 def _whole_if_exact(numbers: pl.Series) -> pl.Series:
     values = numbers.to_numpy()
-    gaps = np.isnan(values)
-    numbers = numbers.fill_nan(None) if gaps.sum() > numbers.null_count() else numbers
-    for part in (slice(16), slice(None)):
-        if not (gaps[part] | ((values[part] == np.floor(values[part])) & (abs(values[part]) <= 2**53))).all():
+    missing = np.isnan(values)
+    if missing.sum() > numbers.null_count():
+        numbers = numbers.fill_nan(None)
+    for part in (slice(16), slice(None)):  # The first few values usually settle it.
+        if not (missing[part] | ((values[part] == np.floor(values[part])) & (abs(values[part]) <= 2**53))).all():
             return numbers
     return numbers.cast(pl.Int64)
 
@@ -169,7 +164,7 @@ def _one_spelling(words: pl.Series, name: str, notes: list[str]) -> pl.Series:
     spellings = {word: commonest.setdefault(spelling_key(word), word) for word in counts["word"]}
     if changes := {word: usual for word, usual in spellings.items() if word != usual}:
         shown = ", ".join(f"{quoted(word)} as {quoted(usual)}" for word, usual in list(changes.items())[:3])
-        notes.append(f"Read {shown}{', ...' * (len(changes) > 3)} in {quoted(name)}.")
+        notes.append(f"Read {shown}{', ...' if len(changes) > 3 else ''} in {quoted(name)}.")
         return words.replace(changes)
     return words
 

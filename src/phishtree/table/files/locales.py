@@ -1,4 +1,4 @@
-"""Numbers and dates as people write them."""
+"""Numbers and dates as different locales write them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,7 +17,9 @@ _NUMBER = {
 }
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_YEAR, _SMALL, _MONTH_NAME = r"(?<y>[0-9]{4})", "[0-9]{1,2}", rf"(?<m>{'|'.join(_MONTHS)})[a-z]*\.?"
+_YEAR = r"(?<y>[0-9]{4})"
+_SMALL = "[0-9]{1,2}"
+_MONTH_NAME = rf"(?<m>{'|'.join(_MONTHS)})[a-z]*\.?"
 _ANY_YEAR = r"(?<y>[0-9]{4}|[0-9]{2})"
 _PLAIN_DATES = (
     rf"{_YEAR}[-/.年](?<m>{_SMALL})[-/.月](?<d>{_SMALL})日?",
@@ -37,42 +39,45 @@ DATE_LIKE = "(?i)^(?:{})(?:$|[t, ])".format("|".join([*_PLAIN_DATES, _ORDERED_DA
 DATE_LIKE = DATE_LIKE.replace("?<y>", "?:").replace("?<m>", "?:").replace("?<d>", "?:")
 
 
-# A decimal mark that only the cells can settle: here even 1.234 is not taken at face value.
+# The decimal mark of a file in which either is likely, so that even 1.234 is ambiguous.
 EITHER = "either"
 
 
 @dataclass(frozen=True)
 class Locale:
-    """A file's habits, which settle a column that could be read two ways. None where nothing shows them."""
+    """A file's decimal mark and order of dates, for columns that could be read two ways. None if unknown."""
 
     decimal: str | None = None
     dates: str | None = None
 
     def inferred_from(self, cells: pl.Series, options: ReadOptions) -> Self:
-        """These habits, corrected by the cells that can be read only one way, and then by the options."""
-        cells, decimal, dates = cells.str.strip_chars().unique(), self.decimal, self.dates
+        """This locale, corrected by the cells that can be read only one way, and then by the options."""
+        cells = cells.str.strip_chars().unique()
+        decimal, dates = self.decimal, self.dates
         point, comma = (cells.str.contains(_NUMBER[mark]) for mark in ".,")
         if (points := (point & ~comma).sum()) != (commas := (comma & ~point).sum()):
             decimal = "." if points > commas else ","
         slashed = cells.filter(cells.str.contains("^[0-9]{1,2}[-/][0-9]{1,2}[-/]"))
         if len(slashed):
             day_first, month_first = (parse_dates(slashed, order).count() for order in _ORDERED_DATES)
-            dates = dates if day_first == month_first else "dmy" if day_first > month_first else "mdy"
+            if day_first != month_first:
+                dates = "dmy" if day_first > month_first else "mdy"
         return replace(self, decimal=options.decimal or decimal, dates=options.dates or dates)
 
 
 def clean_text(texts: pl.Series) -> pl.Series:
-    """Without padding, with accents composed, and with null for a gap."""
+    """Without padding, with accents composed, and with null for a missing value."""
     texts = texts.str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
     return texts.set(texts.is_in(MISSING_MARKS).fill_null(False), None)
 
 
 def without_missing_words(texts: pl.Series) -> pl.Series:
+    """With null for words such as n/a, which are missing values among numbers or dates."""
     return texts.set(texts.str.to_lowercase().is_in(NUMBER_MISSING_MARKS).fill_null(False), None)
 
 
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
-    """Floats, or null for what is no number. Takes thousands marks, currency, per cent, (5) and 5-."""
+    """Floats, or null for text that is not a number. Takes thousands marks, currency, per cent, (5) and 5-."""
     text = (
         pl.first()
         .str.normalize("NFKC")
@@ -87,7 +92,7 @@ def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
 
 
 def parse_dates(texts: pl.Series, order: str) -> pl.Series:
-    """Moments in UTC, or null for what is no date. `order` says how to read 01/02/2024."""
+    """Moments in UTC, or null for text that is not a date. `order` says how to read 01/02/2024."""
     texts = texts.str.to_lowercase()
     moments = pl.repeat(None, len(texts), dtype=pl.Datetime("us"), eager=True)
     for date in (*_PLAIN_DATES, _ORDERED_DATES[order]):

@@ -1,4 +1,4 @@
-"""What a reader can be told where a file does not speak for itself."""
+"""Options for reading a file whose layout or locale is ambiguous."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ from phishtree.runtime.errors import InputError
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves a matter to the file's own evidence.
+    """An option that is None is inferred from the file.
 
     `known_names` are names that the header is expected to hold, which settles where it is.
     `lenient` reads on past short or long rows, quotes left open and bytes that do not decode.

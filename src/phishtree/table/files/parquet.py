@@ -15,7 +15,8 @@ BATCH_CELLS = 1 << 20
 
 def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
     def batches() -> Iterator[Batch]:
-        step, first = max(1, BATCH_CELLS // len(names)), 1
+        step = max(1, BATCH_CELLS // len(names))
+        first = 1
         with as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
             for frame in scan.collect_batches(chunk_size=step, lazy=True):
                 yield Batch(numbered(frame), np.arange(first, first + len(frame)))
@@ -23,7 +24,8 @@ def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
 
     with as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
         scan = pl.scan_parquet(stream)
-        names, n_rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+        names = scan.collect_schema().names()
+        n_rows = scan.select(pl.len()).collect().item()
     if not names:
         raise InputError(f"{name} has no columns")
     require_cells(n_rows * len(names), options.max_cells, name)

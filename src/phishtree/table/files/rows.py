@@ -50,9 +50,10 @@ class TableFile:
 
     In a `typed` file the columns come with their types; otherwise every cell is text, as it was written.
     Without a header the file is not `named`, and its columns are x0, x1...
-    A reader that has no use for a column's text may put a number type for its position in `expected`.
-    Later batches then give that type wherever every cell is a bare number or a gap, which is much quicker.
-    `lazy_batches()`, where a format has it, gives the same batches but leaves as much of the work as it can for later.
+    `expected` maps positions to number types, and is filled by a caller that does not need those columns' text.
+    Later batches then have that type wherever every cell is a plain number or missing, which is much quicker.
+    `lazy_batches()`, where a format has it, gives the same rows as blocks of text for another process to split.
+    `unit` is what messages call a row's number: "line", or "row" in a sheet.
     """
 
     name: str
@@ -68,7 +69,7 @@ class TableFile:
     lazy_batches: Callable[[], Iterator[Chunk]] | None = None
 
     def metadata(self) -> Self:
-        """The description alone, to read batches by. Unlike the open file, it can go to another process."""
+        """A copy without the rows. Unlike the open file, it can be sent to another process."""
         return replace(self, batches=_closed, lazy_batches=None)
 
     def chunks(self) -> Iterator[Chunk]:
@@ -84,7 +85,7 @@ class TableFile:
 
 
 def _closed() -> Iterator[Batch]:
-    raise ValueError("a file's description has no rows")
+    raise ValueError("a file's metadata has no rows")
 
 
 def is_blank(column: pl.Series) -> pl.Series:

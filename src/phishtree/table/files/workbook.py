@@ -18,11 +18,12 @@ from phishtree.table.matching import find_names
 
 # A workbook is unpacked whole, with room for every cell up to the farthest one in use.
 MAX_WORKBOOK_CELLS = 50_000_000
-WORKBOOK_BYTES_A_CELL = 60
+WORKBOOK_BYTES_PER_CELL = 60
 
 
 def open_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> TableFile:
-    data, skip = stream.read(), options.skip or 0
+    data = stream.read()
+    skip = options.skip or 0
     with as_input_error(name, "xlsx workbook", fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError):
         _require_workbook_size(data, name, min(options.max_cells or MAX_WORKBOOK_CELLS, MAX_WORKBOOK_CELLS))
         book = fastexcel.read_excel(data)
@@ -66,7 +67,7 @@ def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
 def _require_workbook_size(data: bytes, name: str, limit: int) -> None:
     with zipfile.ZipFile(BytesIO(data)) as archive:
         unpacked = sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml"))
-        require_cells(unpacked // WORKBOOK_BYTES_A_CELL - 10_000, limit, name)
+        require_cells(unpacked // WORKBOOK_BYTES_PER_CELL - 10_000, limit, name)
         for part in archive.namelist():
             if "worksheets/" in part and part.endswith(".xml"):
                 sheet = archive.read(part)

@@ -20,12 +20,12 @@ from phishtree.table.files.opening import as_text
 from phishtree.table.files.rows import numbered
 
 _FORMULA = r"^(?:[\t\r]|\s*[-=+@＝＋－＠])"
-# A signed number is no formula, and neither is a lone sign, which some tables use as a class or a gap.
+# A signed number is no formula, and neither is a lone sign, which some tables use as a class or a missing value.
 _HARMLESS = r"^ *[+-](?:[0-9.,]*[0-9][.,]?(?:[eE][+-]?[0-9]+)?%?|-?) *$"
 
 
 class OutputRows(NamedTuple):
-    """A frame, and the positions of text columns that are known to hold bare numbers and need no check."""
+    """A frame, and the positions of text columns that are known to hold plain numbers, and so no formula."""
 
     frame: pl.DataFrame
     numbers: Collection[int] = ()
@@ -51,7 +51,8 @@ class Destination:
         name = Path(self.path or "").name.lower()
         if name.endswith((".xlsx", ".xls", ".arff", ".json")):
             raise InputError(f"cannot write {path}: use .csv, .tsv or .parquet")
-        self._parquet, self._packed = name.endswith(".parquet"), name.endswith(".gz")
+        self._parquet = name.endswith(".parquet")
+        self._gzipped = name.endswith(".gz")
         self._separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         self._terminal = self.path is None and sys.stdout.isatty()
 
@@ -80,7 +81,7 @@ class Destination:
         data = csv_bytes(frame, False, self._separator, numbers)
         if self._terminal:
             data = re.sub("[^\n]+", lambda line: printable(line[0]), data.decode()).encode()
-        return gzip.compress(data, 3, mtime=0) if self._packed else data  # Gzip streams may be joined end to end.
+        return gzip.compress(data, 3, mtime=0) if self._gzipped else data  # Gzip streams may be joined end to end.
 
 
 def csv_bytes(frame: pl.DataFrame, header: bool = True, separator: str = ",", numbers: Collection[int] = ()) -> bytes:
@@ -109,7 +110,9 @@ def _defused(texts: pl.Series) -> pl.Series:
 def _write_parquet(parts: Iterable[EncodedRows], out: IO[bytes]) -> int:
     """Polars cannot add to a Parquet file, so the parts wait on disk and are joined in one stream."""
     with tempfile.TemporaryDirectory() as folder:
-        paths, n_rows, types = [], 0, defaultdict(set)
+        paths = []
+        n_rows = 0
+        types = defaultdict(set)
         for number, part in enumerate(parts):
             paths.append(Path(folder, f"{number}.parquet"))
             paths[-1].write_bytes(part.data)
