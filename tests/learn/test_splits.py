@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from random_tables import assert_same_tree, mixed_table
 
-from phishtree.learn import lesson
+from phishtree.learn.exact import learner
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
 from phishtree.table.typed import Column, Table, Target
@@ -72,7 +72,7 @@ def some_weights(seed, n_rows):
     ("n_classes", "criterion"), [(2, "gini"), (4, "gini"), (2, "entropy"), (3, "entropy"), (0, "squared_error")]
 )
 def test_cart_takes_a_best_split_at_every_node(monkeypatch, seed, n_classes, criterion):
-    monkeypatch.setattr(lesson, "most_counted_levels", lambda *_: [0, 4, 64, 64, 12][seed % 5])
+    monkeypatch.setattr(learner, "most_histogram_bins", lambda *_: [0, 4, 64, 64, 12][seed % 5])
     table, target = mixed_table(seed, 90, n_classes, gaps=0.2 * (seed % 2), most_categories=6)
     weights, multiway = some_weights(seed, len(table)), seed % 4 == 3
     tree = train(table, target, Settings(pruning="none", criterion=criterion, multiway=multiway), weights).trees[0]
@@ -116,7 +116,7 @@ def test_counting_and_sorting_give_the_same_tree(monkeypatch, seed, algorithm, n
     settings = Settings(algorithm, "error" if algorithm == "c45" else "none", min_samples_leaf=1 + seed // 4)
     trees = []
     for most_levels in (0, 254):
-        monkeypatch.setattr(lesson, "most_counted_levels", lambda *_, most=most_levels: most)
+        monkeypatch.setattr(learner, "most_histogram_bins", lambda *_, most=most_levels: most)
         trees.append(train(table, target, settings, some_weights(seed, len(table))).trees[0])
     assert_same_tree(*trees)
 

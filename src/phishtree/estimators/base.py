@@ -155,7 +155,7 @@ class Estimator(BaseEstimator):
     def _weigh(self, target: Target, sample_weight: Any) -> np.ndarray | None:
         if sample_weight is None:
             return None
-        from phishtree.learn.training import check_weights
+        from phishtree.learn.training_set import check_weights
 
         return check_weights(sample_weight, len(target))
 

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Bunch
 
 from phishtree.estimators.base import Classifier, Estimator
-from phishtree.learn.settings import Pruning
+from phishtree.tree.algorithms import Pruning
 
 if TYPE_CHECKING:
     from phishtree.render.rules import Rule
@@ -59,7 +59,7 @@ class SingleTree(Estimator):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """`ccp_alphas`, at which the unpruned tree shrinks, and the `impurities` of its leaves from each on."""
-        from phishtree.learn.training import cost_path
+        from phishtree.learn.exact.single_tree import cost_path
 
         alphas, impurities = cost_path(*self._read(X, y, sample_weight))
         return Bunch(ccp_alphas=alphas, impurities=impurities)

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from phishtree.learn.exact.single_tree import PARALLEL_FOLD_CELLS
 from phishtree.learn.settings import Settings
-from phishtree.learn.single import SIDE_BY_SIDE_CELLS
 from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
@@ -44,10 +44,10 @@ def score_fold(
 def cross_predict(table: Table, target: Target, settings: Settings, folds: np.ndarray) -> tuple[np.ndarray, list[int]]:
     """Rows by outputs, of class probabilities or the predicted number, and each fold's node count."""
     numbers, threads, workers = np.unique(folds).tolist(), thread_count(settings.n_jobs), current_workers()
-    side_by_side = table.values.size <= SIDE_BY_SIDE_CELLS
+    in_parallel = table.values.size <= PARALLEL_FOLD_CELLS
     if workers:
         settings = replace(settings, n_jobs=max(1, workers.threads() // len(numbers)))
-    elif side_by_side:
+    elif in_parallel:
         settings = replace(settings, n_jobs=1)
     work = partial(score_fold, table, target, settings, folds)
 
@@ -59,7 +59,7 @@ def cross_predict(table: Table, target: Target, settings: Settings, folds: np.nd
         if workers:
             results = list(map(counted, workers.map(work, numbers)))
         else:
-            results = parallel_map(lambda fold: counted(work(fold)), numbers, threads if side_by_side else 1)
+            results = parallel_map(lambda fold: counted(work(fold)), numbers, threads if in_parallel else 1)
     scores = np.empty((len(table), results[0][0].shape[1]))
     for fold, (part, _) in zip(numbers, results, strict=True):
         scores[folds == fold] = part

@@ -1,7 +1,7 @@
 """The textbook measures, in bits where they are logarithmic.
 
-A column is split one branch a value. Rows with a gap in it are left out, and a gain is then scaled by the
-share of rows that remain, as C4.5 does.
+A column is split into one branch for each value. Rows where it is missing are left out, and a gain is then scaled
+by the share of rows that remain, as C4.5 does.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from phishtree.learn.criteria import entropy_of_counts, gini_of_counts
 from phishtree.runtime.errors import InputError
 from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.targets import one_column, to_target
@@ -17,7 +18,7 @@ from phishtree.table.typed import Column, Table, Target
 
 @dataclass(frozen=True)
 class ColumnMeasures:
-    """A number or date is cut at the `threshold` of highest gain; it is None for categories."""
+    """A number or date is split at the `threshold` of highest gain; it is None for categories."""
 
     name: str
     gain: float
@@ -37,7 +38,7 @@ def gini(y: Any) -> float:
 
 
 def information_gain(x: Any, y: Any) -> float:
-    """The entropy that knowing `x` removes. ID3 tests the column where this is highest."""
+    """The entropy that knowing `x` removes. ID3 splits on the column where this is highest."""
     return _measure_values(x, y).gain
 
 
@@ -81,34 +82,26 @@ def _measure(
     if not known.any():
         return ColumnMeasures(name, 0.0, 0.0, gini_of_counts(np.bincount(labels)))
     n_classes, n_known = int(labels.max()) + 1, len(branches)
-    pairs, joint = np.unique(branches * n_classes + labels[known], return_counts=True)
-    sizes = np.bincount(branches)
-    gain = (
-        max(entropy_of_counts(np.bincount(labels[known])) + entropy_of_counts(sizes) - entropy_of_counts(joint), 0.0)
-        * n_known
-        / len(labels)
+    pairs, pair_counts = np.unique(branches * n_classes + labels[known], return_counts=True)
+    branch_sizes, class_counts = np.bincount(branches), np.bincount(labels[known])
+    mutual_information = (
+        entropy_of_counts(class_counts) + entropy_of_counts(branch_sizes) - entropy_of_counts(pair_counts)
     )
-    information = entropy_of_counts(np.append(sizes, len(labels) - n_known))
-    index = 1 - float(np.sum(joint**2 / sizes[pairs // n_classes])) / n_known
-    return ColumnMeasures(name, gain, gain / information if information else 0.0, index, threshold)
+    gain = max(mutual_information, 0.0) * n_known / len(labels)
+    split_information = entropy_of_counts(np.append(branch_sizes, len(labels) - n_known))
+    ratio = gain / split_information if split_information else 0.0
+    index = 1 - float(np.sum(pair_counts**2 / branch_sizes[pairs // n_classes])) / n_known
+    return ColumnMeasures(name, gain, ratio, index, threshold)
 
 
 def _best_threshold(values: np.ndarray, labels: np.ndarray) -> float | None:
-    """The root test of an ID3 tree on this column alone."""
+    """The threshold at the root of an ID3 tree on this column alone."""
     from phishtree.learn.settings import Settings
     from phishtree.learn.training import train  # Here, so that the five measures need no compiler.
 
     if len(values) == 0:
         return None
-    table, target = Table((Column("x"),), values[:, None]), Target("y", labels, np.arange(labels.max() + 1))
+    table = Table((Column("x"),), values[:, None])
+    target = Target("y", labels, np.arange(labels.max() + 1))
     root = train(table, target, Settings("id3", max_depth=1)).trees[0]
     return float(root.threshold[0]) if root.n_children[0] else None
-
-
-def entropy_of_counts(counts: np.ndarray) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return float(0.0 - shares @ np.log2(shares))
-
-
-def gini_of_counts(counts: np.ndarray) -> float:
-    return float(1 - np.sum((counts / counts.sum()) ** 2))

@@ -3,31 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from phishtree.learn.algorithms import TRAITS, Traits
+from phishtree.learn.criteria import CRITERIA
 from phishtree.runtime.errors import InputError
-from phishtree.tree.model import Algorithm
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
 
-Pruning = Literal["none", "pre", "post", "both", "error", "cost"]
-ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 PRUNINGS: tuple[Pruning, ...] = get_args(Pruning)
-
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "id3": {"pruning": "none", "criterion": "entropy", "min_samples_leaf": 1},
-    "c45": {"pruning": "error", "criterion": "entropy", "min_samples_leaf": 2},
-    "cart": {"pruning": "cost", "min_samples_leaf": 1},
-    "forest": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"},
-    "boosted": {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 1000, "max_depth": 8, "max_features": 0.33},
-}
 
 
 @dataclass(frozen=True)
 class Settings:
     """None stands for the algorithm's own default. docs/python.md says what each setting means."""
 
-    algorithm: Algorithm = "cart"
+    algorithm: Algorithm = DEFAULT_ALGORITHM
     pruning: Pruning | None = None
     criterion: str | None = None
     multiway: bool = False
@@ -52,57 +44,77 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            default = getattr(Settings, name)
-            if value is not default and not _RULES[name][0](value):
-                wanted = _RULES[name][1]
-                raise InputError(f"{name} must be {wanted}{', or None' * (default is None)}; got {value!r}")
-        if self.algorithm in ("forest", "boosted") and self.pruning not in (None, "none"):
+            default, constraint = getattr(Settings, name), _CONSTRAINTS[name]
+            if value is not default and not constraint.accepts(value):
+                or_none = ", or None" if default is None else ""
+                raise InputError(f"{name} must be {constraint.wanted}{or_none}; got {value!r}")
+        if not self.traits.is_pruned and self.pruning not in (None, "none"):
             raise InputError(f"pruning={self.pruning!r} is for single trees; {self.algorithm} models are not pruned")
-        for name, value in _DEFAULTS[self.algorithm].items():
+        for name, value in self.traits.defaults.items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
         if self.ccp_alpha and self.pruning != "cost":
             raise InputError(f"ccp_alpha={self.ccp_alpha!r} needs pruning='cost', but pruning is {self.pruning!r}")
 
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.algorithm]
 
-_WHOLE, _REAL = int | np.integer, float | np.floating
-Rule = tuple[Callable[[Any], bool], str]
+    @property
+    def held_out_fraction(self) -> float:
+        return self.validation_fraction or self.traits.validation_fraction
+
+    @property
+    def weights_are_cases(self) -> bool:
+        return self.traits.weights_are_cases or self.pruning == "error"
+
+    def to_parameters(self) -> dict[str, Any]:
+        """What sets this fit apart, as plain values for the model to keep. Threads never change the result."""
+        return {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in vars(self).items()
+            if value != getattr(Settings, name) and name not in ("algorithm", "n_jobs")
+        }
+
+
+class _Constraint(NamedTuple):
+    accepts: Callable[[Any], bool]
+    wanted: str
 
 
 def _is_whole(value: Any) -> bool:
-    return isinstance(value, _WHOLE) and not isinstance(value, bool)
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
-def _is_fraction(value: Any) -> bool:
-    return isinstance(value, _REAL) and bool(0 < value <= 1)
+def _is_float(value: Any) -> bool:
+    return isinstance(value, float | np.floating)
 
 
-def _one_of(*choices: str) -> Rule:
-    return lambda value: isinstance(value, str) and value in choices, "one of " + ", ".join(map(repr, choices))
+def _one_of(*choices: str) -> _Constraint:
+    wanted = "one of " + ", ".join(map(repr, choices))
+    return _Constraint(lambda value: isinstance(value, str) and value in choices, wanted)
 
 
-def _whole(least: int) -> Rule:
-    return lambda value: _is_whole(value) and value >= least, f"a whole number of at least {least}"
+def _whole(least: int) -> _Constraint:
+    return _Constraint(lambda value: _is_whole(value) and value >= least, f"a whole number of at least {least}")
 
 
-def _number(accepts: Callable[[Any], bool], wanted: str) -> Rule:
-    return (
-        lambda value: (_is_whole(value) or isinstance(value, _REAL)) and accepts(value),
-        wanted,
-    )
+def _number(accepts: Callable[[Any], bool], wanted: str) -> _Constraint:
+    return _Constraint(lambda value: (_is_whole(value) or _is_float(value)) and accepts(value), wanted)
 
 
-def _either(*rules: Rule) -> Rule:
-    return lambda value: any(accepts(value) for accepts, _ in rules), ", or ".join(wanted for _, wanted in rules)
+def _either(*constraints: _Constraint) -> _Constraint:
+    wanted = ", or ".join(each.wanted for each in constraints)
+    return _Constraint(lambda value: any(each.accepts(value) for each in constraints), wanted)
 
 
-_FLAG: Rule = (lambda value: isinstance(value, bool | np.bool_), "True or False")
-_FRACTION: Rule = (_is_fraction, "a fraction above 0 and up to 1.0")
+_FLAG = _Constraint(lambda value: isinstance(value, bool | np.bool_), "True or False")
+_FRACTION = _Constraint(lambda value: _is_float(value) and bool(0 < value <= 1), "a fraction above 0 and up to 1.0")
 _NOT_NEGATIVE = _number(lambda value: 0 <= value < math.inf, "a number of at least 0")
-_RULES: dict[str, Rule] = {
-    "algorithm": _one_of(*ALGORITHMS),
+_CONSTRAINTS = {
+    "algorithm": _one_of(*TRAITS),
     "pruning": _one_of(*PRUNINGS),
-    "criterion": _one_of("gini", "entropy", "log_loss", "squared_error"),
+    "criterion": _one_of(*CRITERIA),
     "multiway": _FLAG,
     "max_depth": _whole(1),
     "max_leaf_nodes": _whole(2),
@@ -120,6 +132,6 @@ _RULES: dict[str, Rule] = {
     "l2_regularization": _NOT_NEGATIVE,
     "early_stopping": _FLAG,
     "n_iter_no_change": _whole(1),
-    "n_jobs": (lambda value: _is_whole(value) and value != 0, "a whole number other than 0"),
+    "n_jobs": _Constraint(lambda value: _is_whole(value) and value != 0, "a whole number other than 0"),
     "random_state": _whole(0),
 }

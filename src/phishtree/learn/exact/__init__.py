@@ -1,5 +1,6 @@
-"""The one grower. ID3, C4.5, CART, forests and boosting differ only in the `Policy` they hand it.
+"""The exact grower: ID3, C4.5, CART and forests, which differ only in the `Policy` that they hand it.
 
-At each node it counts (`counting`), finds each column's best test (`panel_cuts`, `ordered_cuts`,
-`categories`), picks one (`choice`), and moves the node's rows to its children (`branching`, `partition`).
+`encoding` prepares the table once. At each node, `growth` then fills a histogram (`histogram_building`), finds the
+best split (`splitting`), gives each row its branch (`branching`) and moves the rows to the children (`partition`).
+`grower` shares subtrees among threads, and `pruning` cuts the grown tree back.
 """

@@ -1,131 +1,157 @@
-"""Turn the winning column's search into a test: its threshold or its categories, and each row's branch."""
+"""Turn the winning feature's search into a split: its threshold or its levels, and each row's branch."""
 
 import numpy as np
 
-from phishtree.learn.exact.categories import search_categories
-from phishtree.learn.exact.histograms import histogram, rows_in_level
-from phishtree.learn.exact.ordered_cuts import count_known, entries_of, value_of
-from phishtree.learn.exact.state import ROW_MASK, Growth, Record
+from phishtree.learn.exact.histograms import histogram_in, rows_in_bin
+from phishtree.learn.exact.sample import row_of
+from phishtree.learn.exact.splitting.categories import search_categories
+from phishtree.learn.exact.splitting.presorted_thresholds import count_known, sorted_index_of, value_of
+from phishtree.learn.exact.state import GrowerState
+from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.strided import cell
 from phishtree.learn.simd.vectors import WIDTH
 from phishtree.runtime.kernels import helper, inlined
 from phishtree.tree.arrays import FRACTIONAL
 
-# No gap reached the node, so there was no side to learn.
-UNSEEN = -2
-DIGITS = 14
+# No missing value reached the node, so there was no side to learn.
+NO_MISSING_SEEN = -2
+SIGNIFICANT_DIGITS = 14
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 @helper
-def assign_branches(g: Growth, visit: Record, slot: int, node: Record) -> int:
-    """Fill in the node's test and `scratch.branch_of_place`, and give the number of branches."""
-    node.column, node.gain, n_branches = g.columns.column_of[slot], g.found.merit[slot], 2
-    if g.columns.n_categories[slot] > 0:
-        n_branches = _assign_categories(g, visit, slot, node)
+def assign_branches(state: GrowerState, task: Record, feature: int, node: Record) -> int:
+    """Fill in the node's split and `partition.branch_of_row`, and give the number of branches."""
+    features = state.features
+    node.column = features.column_of[feature]
+    node.gain = state.splits.gain[feature]
+    node.missing_branch = NO_MISSING_SEEN
+    n_branches = 2
+    if features.n_levels[feature] > 0:
+        n_branches = _assign_levels(state, task, feature, node)
     else:
-        low, high = values_around_cut(g, visit, slot)
-        node.threshold, node.missing_branch = _midpoint(low, high) if high == high else np.inf, UNSEEN
-        # Both lower C4.5's threshold to a value that the table really holds.
-        if slot < g.columns.first_ordered:
-            _cut_codes(g, visit, slot, node)
+        node.threshold = _choose_threshold(state, task, feature)
+        if feature < features.first_presorted:
+            _assign_bins(state, task, feature, node)
         else:
-            _cut_entries(g, visit, slot, node)
-        node.threshold += 0.0  # Turns -0 into 0.
-    if slot < g.columns.first_ordered:
-        items, codes = g.sample.items[visit.start :], g.columns.panels.by_column[node.column]
-        branch_of_place, branch_of_code = g.scratch.branch_of_place, g.scratch.branch_of_code
-        for place in range(visit.rows):
-            branch_of_place[place] = branch_of_code[codes[items[place] & ROW_MASK]]
+            _assign_sorted_rows(state, task, feature, node)
+    if feature < features.first_presorted:
+        items, bins = state.sample.rows[task.start :], features.blocks.bins_by_column[node.column]
+        branch_of_row, branch_of_bin = state.partition.branch_of_row, state.branch_of_bin
+        for position in range(task.n_rows):
+            branch_of_row[position] = branch_of_bin[bins[row_of(items[position])]]
     return n_branches
 
 
+@helper
+def values_around_split(state: GrowerState, task: Record, feature: int) -> tuple[float, float]:
+    """The node's last value left of the feature's best split, and its first on the right or NaN if none is known."""
+    last_left = int(state.splits.last_left[feature])
+    if feature >= state.features.first_presorted:
+        index = sorted_index_of(state, task, feature)
+        return value_of(state, task, feature, index[last_left]), value_of(state, task, feature, index[last_left + 1])
+    blocks, histogram = state.features.blocks, histogram_in(state, task.buffer)
+    first_offset = blocks.first_offset[feature]
+    values = blocks.bin_value[first_offset:]
+    for above in range(last_left + 1, blocks.first_value_bin + blocks.n_values[feature]):
+        if rows_in_bin(state, histogram, first_offset, above) > 0:
+            return values[WIDTH * last_left], values[WIDTH * above]
+    return 0.0, np.nan
+
+
 @inlined
-def _gap_branch(g: Growth, slot: int) -> int:
-    return FRACTIONAL if g.policy.spreads else 1 - int(g.found.gaps_left[slot])
+def _choose_threshold(state: GrowerState, task: Record, feature: int) -> float:
+    low, high = values_around_split(state, task, feature)
+    if np.isnan(high):  # The split only parts known values from missing ones.
+        return np.inf
+    threshold = _midpoint(low, high)
+    if state.policy.observed_thresholds:
+        threshold = _largest_value_up_to(state, feature, threshold)
+    return threshold + 0.0  # Turns -0 into 0.
 
 
 @helper
 def _midpoint(low: float, high: float) -> float:
     """Halfway between 0.56 and 0.562 is 0.561, as a reader would have it, not 0.5609999999999999."""
-    middle, size = 0.5 * low + 0.5 * high, max(abs(low), abs(high))
+    middle = 0.5 * low + 0.5 * high
+    size = max(abs(low), abs(high))
     if 2 * middle != np.floor(2 * middle) and 1e-8 < size < 1e13:
-        scale = POWERS_OF_TEN[DIGITS - 1 - int(np.floor(np.log10(size)))]
-        tidy = np.rint(middle * scale) / scale
-        middle = tidy if low < tidy < high else middle
+        scale = POWERS_OF_TEN[SIGNIFICANT_DIGITS - 1 - int(np.floor(np.log10(size)))]
+        rounded = np.rint(middle * scale) / scale
+        if low < rounded < high:
+            middle = rounded
     return middle if low <= middle < high else low  # Adjacent floats have nothing between them.
 
 
-@helper
-def values_around_cut(g: Growth, visit: Record, slot: int) -> tuple[float, float]:
-    """The node's last value left of the slot's cut and its first right of it; NaN if only gaps lie there."""
-    cut = int(g.found.cut[slot])
-    if slot >= g.columns.first_ordered:
-        entries = entries_of(g, visit, slot)
-        return value_of(g, visit, slot, entries[cut]), value_of(g, visit, slot, entries[cut + 1])
-    panels, counts = g.columns.panels, histogram(g, visit.layer)
-    first = panels.first_lane[slot]
-    for above in range(cut + 1, panels.n_levels[slot] + panels.first_level):
-        if rows_in_level(g, counts, first, above) > 0:
-            return panels.level_value[first + WIDTH * cut], panels.level_value[first + WIDTH * above]
-    return 0.0, np.nan
-
-
 @inlined
-def _cut_codes(g: Growth, visit: Record, slot: int, node: Record) -> None:
-    panels, cut = g.columns.panels, int(g.found.cut[slot])
-    first = panels.first_lane[slot]
-    for code in range(panels.n_levels[slot] + panels.first_level):
-        g.scratch.branch_of_code[code] = code > cut
-    if panels.first_level and rows_in_level(g, histogram(g, visit.layer), first, 0) > 0:
-        node.missing_branch = g.scratch.branch_of_code[0] = _gap_branch(g, slot)
-    if g.policy.gain_ratio:
-        while panels.level_value[first + WIDTH * (cut + 1)] <= node.threshold:
-            cut += 1
-        node.threshold = panels.level_value[first + WIDTH * cut]
-
-
-@inlined
-def _cut_entries(g: Growth, visit: Record, slot: int, node: Record) -> None:
-    entries, known, cut = entries_of(g, visit, slot), count_known(g, visit, slot), int(g.found.cut[slot])
-    branch_of_place, gap_branch = g.scratch.branch_of_place, _gap_branch(g, slot)
-    for at in range(visit.rows):
-        branch_of_place[entries[at] >> 1] = gap_branch if at >= known else int(at > cut)
-    if known < visit.rows:
-        node.missing_branch = gap_branch
-    if g.policy.gain_ratio:
-        node.threshold = _largest_value_up_to(g, slot, node.threshold)
-
-
-@inlined
-def _largest_value_up_to(g: Growth, slot: int, limit: float) -> float:
-    columns, entries = g.columns, g.columns.entries[slot - g.columns.first_ordered]
-    low, high = 0, len(entries)
+def _largest_value_up_to(state: GrowerState, feature: int, limit: float) -> float:
+    """In the whole table, not only at this node."""
+    features = state.features
+    if feature < features.first_presorted:
+        values = features.blocks.bin_value[features.blocks.first_offset[feature] :]
+        bin_index = int(state.splits.last_left[feature])
+        while values[WIDTH * (bin_index + 1)] <= limit:
+            bin_index += 1
+        return values[WIDTH * bin_index]
+    index, column = features.sorted_index[feature - features.first_presorted], features.column_of[feature]
+    low, high = 0, len(index)
     while high - low > 1:
         middle = (low + high) >> 1
-        if cell(columns.cells, entries[middle] >> 1, columns.column_of[slot]) <= limit:
+        if cell(features.cells, index[middle] >> 1, column) <= limit:
             low = middle
         else:
             high = middle
-    return cell(columns.cells, entries[low] >> 1, columns.column_of[slot])
+    return cell(features.cells, index[low] >> 1, column)
 
 
 @inlined
-def _assign_categories(g: Growth, visit: Record, slot: int, node: Record) -> int:
-    count, has_gaps = search_categories(g, visit, slot)  # Later columns have overwritten its levels.
-    panels, levels, links = g.columns.panels, g.scratch.levels, g.draft.links[g.status[0].n_links :]
-    node.first_link, node.n_links = g.status[0].n_links, count - has_gaps
-    node.missing_branch = levels[count - 1].branch if has_gaps else UNSEEN
-    for at in range(count):
-        source, branch = levels[at].source, levels[at].branch
-        if slot < g.columns.first_ordered:
-            g.scratch.branch_of_code[source] = branch
-            category = panels.level_value[panels.first_lane[slot] + WIDTH * source]
+def _missing_branch(state: GrowerState, feature: int) -> int:
+    if state.policy.fractional_missing:
+        return FRACTIONAL
+    return 0 if state.splits.missing_left[feature] else 1
+
+
+@inlined
+def _assign_bins(state: GrowerState, task: Record, feature: int, node: Record) -> None:
+    blocks, last_left = state.features.blocks, int(state.splits.last_left[feature])
+    for bin_index in range(blocks.first_value_bin + blocks.n_values[feature]):
+        state.branch_of_bin[bin_index] = bin_index > last_left
+    histogram = histogram_in(state, task.buffer)
+    if blocks.first_value_bin > 0 and rows_in_bin(state, histogram, blocks.first_offset[feature], 0) > 0:
+        node.missing_branch = state.branch_of_bin[0] = _missing_branch(state, feature)
+
+
+@inlined
+def _assign_sorted_rows(state: GrowerState, task: Record, feature: int, node: Record) -> None:
+    index, branch_of_row = sorted_index_of(state, task, feature), state.partition.branch_of_row
+    n_known, last_left = count_known(state, task, feature), int(state.splits.last_left[feature])
+    missing_branch = _missing_branch(state, feature)
+    for rank in range(task.n_rows):
+        branch_of_row[index[rank] >> 1] = missing_branch if rank >= n_known else int(rank > last_left)
+    if n_known < task.n_rows:
+        node.missing_branch = missing_branch
+
+
+@inlined
+def _assign_levels(state: GrowerState, task: Record, feature: int, node: Record) -> int:
+    # The level table holds whichever feature was searched last, so the winner is searched again.
+    n_listed, has_missing = search_categories(state, task, feature)
+    blocks, levels = state.features.blocks, state.level_table.levels
+    node.first_level = state.builder.usage[0].n_levels
+    node.n_levels = n_listed - has_missing
+    if has_missing:
+        node.missing_branch = levels[n_listed - 1].branch
+    level_branches = state.builder.level_branches[node.first_level :]
+    for listed in range(n_listed):
+        source, branch = levels[listed].source, levels[listed].branch
+        if feature < state.features.first_presorted:
+            state.branch_of_bin[source] = branch
+            level = blocks.bin_value[blocks.first_offset[feature] + WIDTH * source]
         else:
-            entries = entries_of(g, visit, slot)[source:]
-            for step in range(int(levels[at].rows)):
-                g.scratch.branch_of_place[entries[step] >> 1] = branch
-            category = value_of(g, visit, slot, entries[0])
-        if at < node.n_links:
-            links[at].level, links[at].branch = int(category), branch
-    return count - has_gaps if g.policy.multiway else 2
+            run = sorted_index_of(state, task, feature)[source:]
+            for rank in range(int(levels[listed].n_rows)):
+                state.partition.branch_of_row[run[rank] >> 1] = branch
+            level = value_of(state, task, feature, run[0])
+        if listed < node.n_levels:
+            level_branches[listed].level, level_branches[listed].branch = int(level), branch
+    return node.n_levels if state.policy.multiway else 2

@@ -1,78 +1,76 @@
-"""A node's rows by level, for every counted column.
+"""Read a node's histogram: its rows by bin, for every histogram feature.
 
-A histogram has a *plane* for each class (in regression, one for the targets) and, where they cannot be had
-by adding those up, one for rows and one for weight. Counts are cumulative: a level includes those below it.
+A histogram has a *channel* for each class (in regression, one for the targets' deviations). Where they cannot be had
+by adding those up, it has one more for rows and one for weight. It is cumulative: a bin includes those below it.
 """
 
 import numpy as np
 
-from phishtree.learn.exact.criteria import term
-from phishtree.learn.exact.state import Growth, Record
+from phishtree.learn.exact.state import GrowerState
+from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.vectors import WIDTH, broadcast, load
-from phishtree.runtime.kernels import helper, inlined
+from phishtree.runtime.kernels import inlined
 
 
 @inlined
-def rows_plane(g: Growth) -> int:
-    return max(g.sample.n_classes, 1)
+def histogram_in(state: GrowerState, buffer: int) -> np.ndarray:
+    """By channel, then by offset (see `encoding/blocks.py`)."""
+    return state.histograms.buffers[buffer * (state.sample.n_outputs + 2) :]
 
 
 @inlined
-def counts_rows(g: Growth) -> bool:
-    return g.sample.n_classes == 0 or not g.sample.whole
+def rows_channel(state: GrowerState) -> int:
+    """The channel of weight follows this one."""
+    return state.sample.n_outputs
 
 
 @inlined
-def counts_weight(g: Growth) -> bool:
-    return g.sample.n_classes == 0 and g.sample.weighted
+def has_rows_channel(state: GrowerState) -> bool:
+    return state.sample.is_regression or not state.sample.byte_weights
 
 
 @inlined
-def histogram(g: Growth, layer: int) -> np.ndarray:
-    return g.scratch.histograms[layer * (rows_plane(g) + 2) :]
-
-
-@helper
-def take_in_hand(g: Growth, visit: Record) -> None:
-    """List the planes that the node needs, and the totals that every search starts from."""
-    status, planes, totals, sums = g.status[0], g.scratch.planes, g.scratch.totals, g.draft.sums[visit.node]
-    n_present, terms = 0, 0.0
-    for label in range(g.sample.n_classes):
-        planes[n_present], totals[label], g.scratch.place_of_class[label] = label, sums[label], n_present
-        n_present += sums[label] > 0
-    for at in range(n_present):
-        terms += term(g.policy.entropy, totals[planes[at]])
-    if g.sample.n_classes == 0:  # Targets are measured from the node's mean, so they total zero.
-        n_present, planes[0], totals[0], g.scratch.place_of_class[0] = 1, 0, 0.0, 0
-    planes[n_present], planes[n_present + 1] = rows_plane(g), rows_plane(g) + 1
-    status.n_present, status.n_planes = n_present, n_present + counts_rows(g) + counts_weight(g)
-    status.terms, status.tie = terms, g.policy.tolerance * visit.scale
-    status.min_weight = max(g.policy.min_leaf_weight, 1e-11 * visit.weight)
+def has_weight_channel(state: GrowerState) -> bool:
+    return state.sample.is_regression and state.sample.weighted
 
 
 @inlined
-def rows_and_weight(g: Growth, counts: np.ndarray, lane: int) -> tuple:
-    """The rows and the weight up to a level, for a whole panel. With whole weights, weight stands for rows."""
-    if g.sample.n_classes == 0:
-        return load(counts[1], lane), load(counts[1 + g.sample.weighted], lane)
+def regression_weight_channel(state: GrowerState) -> int:
+    """Without weights, a bin's weight is its number of rows."""
+    return rows_channel(state) + state.sample.weighted
+
+
+@inlined
+def mean_shift(state: GrowerState, task: Record) -> float:
+    """In regression, how far the node's mean lies from the one that its histogram was built around."""
+    return state.node[0].mean - task.histogram_mean
+
+
+@inlined
+def rows_and_weight(state: GrowerState, histogram: np.ndarray, offset: int) -> tuple[Floats, Floats]:
+    """The rows and the weight up to a bin, for a whole block. With byte weights, weight stands for rows."""
+    if state.sample.is_regression:
+        return load(histogram[rows_channel(state)], offset), load(histogram[regression_weight_channel(state)], offset)
     weight = broadcast(0.0)
-    for at in range(g.status[0].n_present):
-        weight += load(counts[g.scratch.planes[at]], lane)
-    return load(counts[rows_plane(g)], lane) if counts_rows(g) else weight, weight
+    for amount in range(state.node[0].n_amounts):
+        weight += load(histogram[state.histograms.channels[amount]], offset)
+    if has_rows_channel(state):
+        return load(histogram[rows_channel(state)], offset), weight
+    return weight, weight
 
 
 @inlined
-def in_level(plane: np.ndarray, first_lane: int, level: int) -> float:
-    """What one level of one column holds, without those below it."""
-    lane = first_lane + WIDTH * level
-    return plane[lane] - plane[lane - WIDTH] if level > 0 else plane[lane]
+def in_bin(channel: np.ndarray, first_offset: int, bin_index: int) -> float:
+    """What one bin of one feature holds, without those below it."""
+    offset = first_offset + WIDTH * bin_index
+    return channel[offset] - channel[offset - WIDTH] if bin_index > 0 else channel[offset]
 
 
 @inlined
-def rows_in_level(g: Growth, counts: np.ndarray, first_lane: int, level: int) -> float:
-    if counts_rows(g):
-        return in_level(counts[rows_plane(g)], first_lane, level)
-    rows = 0.0
-    for at in range(g.status[0].n_present):
-        rows += in_level(counts[g.scratch.planes[at]], first_lane, level)
-    return rows
+def rows_in_bin(state: GrowerState, histogram: np.ndarray, first_offset: int, bin_index: int) -> float:
+    if has_rows_channel(state):
+        return in_bin(histogram[rows_channel(state)], first_offset, bin_index)
+    n_rows = 0.0
+    for amount in range(state.node[0].n_amounts):
+        n_rows += in_bin(histogram[state.histograms.channels[amount]], first_offset, bin_index)
+    return n_rows

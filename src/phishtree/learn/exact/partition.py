@@ -1,12 +1,16 @@
-"""Move a node's rows into one stretch for each child, keeping every ordered column sorted.
+"""Move a node's rows into one row range for each child, keeping every sorted index in order.
 
-The largest child's stretch comes first and is grown last. So the node in hand is always the last stretch
-in use, and has room to widen when it copies its gaps into every child.
+The largest child's range comes first and is grown last. So the current node's range is always the last in use,
+and has space to widen when it copies its fractional instances into every child.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.exact.state import Growth, Record
+from phishtree.learn.exact.encoding.presorting import carry_new_value_flags
+from phishtree.learn.exact.sample import Sample
+from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.compress import compress_copy, compress_words
 from phishtree.learn.simd.masked import is_odd, to_bitmask
 from phishtree.learn.simd.vectors import WIDTH
@@ -15,193 +19,257 @@ from phishtree.learn.simd.words import N_WORDS, gather_words, load_words, low_bi
 from phishtree.runtime.kernels import helper, inlined
 from phishtree.tree.arrays import FRACTIONAL
 
+BRANCH = np.dtype(
+    [
+        ("n_rows", "i8"),  # This and `weight` leave out the fractional instances.
+        ("weight", "f8"),
+        ("start", "i8"),  # From the start of the node's range.
+        ("n_written", "i8"),
+        ("last_run", "i8"),  # The run of equal values that its last sorted entry came from.
+    ]
+)
+
+# The split that is being carried out.
+PLAN = np.dtype(
+    [
+        ("column", "i8"),
+        ("start", "i8"),  # The node's row range.
+        ("n_rows", "i8"),
+        ("n_branches", "i8"),
+        ("largest", "i8"),  # The branch with the most rows.
+        ("n_fractional", "i8"),  # Rows that go down every branch.
+        ("end", "i8"),  # Where the children's ranges will end. The sample must reach this far.
+    ]
+)
+
+
+class Partition(NamedTuple):
+    branch_of_row: np.ndarray  # By position: a branch, or FRACTIONAL. The caller fills this in.
+    plan: np.ndarray  # One PLAN.
+    branches: np.ndarray
+    new_position: np.ndarray  # By position.
+    spare: np.ndarray
+
+
+def make_partition(n_rows: int, most_branches: int) -> Partition:
+    return Partition(
+        branch_of_row=np.empty(n_rows, np.int32),
+        plan=np.zeros(1, PLAN),
+        branches=np.empty(most_branches, BRANCH),
+        new_position=np.empty(n_rows, np.uint32),
+        spare=np.empty(n_rows, np.int64),
+    )
+
 
 @helper
-def lay_out(g: Growth, visit: Record, n_branches: int, spreading: bool) -> tuple[int, int]:
-    """Give each branch its size and start. Return the largest branch and the number of gaps to spread."""
-    branches, branch_of_place, n_gaps = g.scratch.branches, g.scratch.branch_of_place, 0
-    if n_branches == 2 and not spreading:
-        n_right = 0
-        for place in range(visit.rows):
-            n_right += branch_of_place[place]
-        branches[0].rows, branches[1].rows = visit.rows - n_right, n_right
-    else:
-        for branch in range(n_branches):
-            branches[branch].rows, branches[branch].weight = 0, 0.0
-        for place in range(visit.rows):
-            if branch_of_place[place] == FRACTIONAL:
-                n_gaps += 1
-                continue
-            branches[branch_of_place[place]].rows += 1
-            if spreading:
-                branches[branch_of_place[place]].weight += g.sample.weights[visit.start + place]
+def plan_partition(partition: Partition, sample: Sample, rows: Record, node: Record, n_branches: int) -> bool:
+    """Give each branch its size and start, for the range `rows`. False if the sample is too short for them."""
+    plan, branches = partition.plan[0], partition.branches
+    plan.column, plan.start, plan.n_rows, plan.n_branches = node.column, rows.start, rows.n_rows, n_branches
+    _count_branches(partition, sample, node.missing_branch == FRACTIONAL)
     largest = 0
     for branch in range(1, n_branches):
-        largest = branch if branches[branch].rows > branches[largest].rows else largest
-    start = branches[largest].rows + n_gaps
+        if branches[branch].n_rows > branches[largest].n_rows:
+            largest = branch
+    branches[largest].start = 0
+    end = branches[largest].n_rows + plan.n_fractional
     for branch in range(n_branches):
-        branches[branch].start = 0 if branch == largest else start
-        start += 0 if branch == largest else branches[branch].rows + n_gaps
-    return largest, n_gaps
-
-
-@helper
-def move_rows(g: Growth, visit: Record, n_branches: int, largest: int, n_gaps: int) -> None:
-    """Move items, targets and weights."""
-    sample, start = g.sample, visit.start
-    if n_branches == 2 and n_gaps == 0:
-        _halve(g, sample.items[start:], visit.rows, largest)
-        if sample.n_classes == 0:
-            _halve(g, sample.targets[start:], visit.rows, largest)
-        if sample.weighted:
-            _halve(g, sample.weights[start:], visit.rows, largest)
-        return
-    _number_places(g, visit, n_branches)
-    _scatter(g, sample.items[start:], visit.rows, n_branches)
-    if sample.n_classes == 0:
-        _scatter(g, sample.targets[start:], visit.rows, n_branches)
-    if sample.weighted:
-        _scatter(g, sample.weights[start:], visit.rows, n_branches)
-    if n_gaps:
-        _share_gap_weights(g, sample.weights[start:], n_branches, n_gaps)
-
-
-@helper
-def move_entries(g: Growth, visit: Record, n_branches: int, largest: int, n_gaps: int) -> None:
-    """Renumber entries by `scratch.moved`. One is fresh if the value has changed since its child's last."""
-    if n_branches == 2 and n_gaps == 0 and len(g.sample.entries) > 0:
-        _number_halves(g, visit.rows, largest)
-    for ordered in range(len(g.sample.entries)):
-        entries = g.sample.entries[ordered][visit.start :]
-        if n_branches == 2 and n_gaps == 0:
-            _halve_entries(g, entries, visit.rows)
-        else:
-            _scatter_entries(g, entries, visit.rows, n_branches)
-
-
-# Two branches and no gaps to spread: the larger side closes up in place and the smaller waits in `spare`.
+        if branch != largest:
+            branches[branch].start = end
+            end += branches[branch].n_rows + plan.n_fractional
+    plan.largest, plan.end = largest, plan.start + end
+    return plan.end <= len(sample.rows)
 
 
 @inlined
-def _number_halves(g: Growth, rows: int, largest: int) -> None:
-    """Here the last bit of `moved` is 1 for the smaller side."""
-    branch_of_place, moved, n_small = g.scratch.branch_of_place, g.scratch.moved, 0
-    for place in range(rows):
-        side = branch_of_place[place] ^ largest
-        moved[place] = (n_small if side else place - n_small) << 1 | side
-        n_small += side
+def branch_in_order(plan: Record, order: int) -> int:
+    """The branches in the order of their row ranges: the largest, then the rest."""
+    return plan.largest if order == 0 else order - (order <= plan.largest)
+
+
+@inlined
+def _count_branches(partition: Partition, sample: Sample, fractional: bool) -> None:
+    plan, branches, branch_of_row = partition.plan[0], partition.branches, partition.branch_of_row
+    n_fractional = 0
+    if plan.n_branches == 2 and not fractional:
+        n_right = 0
+        for position in range(plan.n_rows):
+            n_right += branch_of_row[position]
+        branches[0].n_rows, branches[1].n_rows = plan.n_rows - n_right, n_right
+    else:
+        for branch in range(plan.n_branches):
+            branches[branch].n_rows, branches[branch].weight = 0, 0.0
+        adds_weights = fractional and sample.weighted
+        for position in range(plan.n_rows):
+            branch = branch_of_row[position]
+            if branch == FRACTIONAL:
+                n_fractional += 1
+                continue
+            branches[branch].n_rows += 1
+            if adds_weights:
+                branches[branch].weight += sample.weights[plan.start + position]
+    plan.n_fractional = n_fractional
 
 
 @helper
-def _halve(g: Growth, values: np.ndarray, rows: int, largest: int) -> None:
-    spare, branch_of_place, n_large, n_small = viewed_like(g.scratch.spare, values), g.scratch.branch_of_place, 0, 0
-    for at in range(0, rows, WIDTH):
-        among = (1 << min(rows - at, WIDTH)) - 1
-        small = to_bitmask(is_odd(branch_of_place, at, among)) ^ (among * largest)
-        n_small = compress_copy(spare, n_small, values, at, among, small)
-        n_large = compress_copy(values, n_large, values, at, among, among - small)
+def move_rows(partition: Partition, sample: Sample) -> None:
+    """Carry out the plan on the sample's rows, targets and weights."""
+    plan = partition.plan[0]
+    if not _is_two_way(plan):
+        _number_multiway(partition)
+    _move(partition, sample.rows[plan.start :])
+    if sample.is_regression:
+        _move(partition, sample.targets[plan.start :])
+    if sample.weighted:
+        _move(partition, sample.weights[plan.start :])
+    if plan.n_fractional:
+        _scale_fractional_weights(partition, sample.weights[plan.start :])
+
+
+@helper
+def move_sorted_index(partition: Partition, sample: Sample) -> None:
+    """Carry out the plan on every sorted index, after `move_rows`."""
+    plan = partition.plan[0]
+    if _is_two_way(plan) and len(sample.sorted_index) > 0:
+        _number_two_way(partition)
+    for feature in range(len(sample.sorted_index)):
+        index = sample.sorted_index[feature][plan.start :]
+        if _is_two_way(plan):
+            _move_index_two_way(partition, index)
+        else:
+            _move_index_multiway(partition, index)
+
+
+@inlined
+def _is_two_way(plan: Record) -> bool:
+    return plan.n_branches == 2 and plan.n_fractional == 0
+
+
+@inlined
+def _move(partition: Partition, values: np.ndarray) -> None:
+    if _is_two_way(partition.plan[0]):
+        _move_two_way(partition, values)
+    else:
+        _move_multiway(partition, values)
+
+
+# Two branches and no fractional instances: the larger side closes up in place, and the smaller waits in `spare`.
+
+
+@inlined
+def _number_two_way(partition: Partition) -> None:
+    """Fill `new_position` with `position << 1 | is on the smaller side`."""
+    branch_of_row, new_position = partition.branch_of_row, partition.new_position
+    largest = partition.plan[0].largest
+    n_small = 0
+    for position in range(partition.plan[0].n_rows):
+        is_small = branch_of_row[position] ^ largest
+        new_position[position] = (n_small if is_small else position - n_small) << 1 | is_small
+        n_small += is_small
+
+
+@helper
+def _move_two_way(partition: Partition, values: np.ndarray) -> None:
+    spare, branch_of_row = viewed_like(partition.spare, values), partition.branch_of_row
+    n_rows, largest = partition.plan[0].n_rows, partition.plan[0].largest
+    n_large = n_small = 0
+    for start in range(0, n_rows, WIDTH):
+        lanes = (1 << min(n_rows - start, WIDTH)) - 1
+        small = to_bitmask(is_odd(branch_of_row, start, lanes)) ^ (lanes * largest)
+        n_small = compress_copy(spare, n_small, values, start, lanes, small)
+        n_large = compress_copy(values, n_large, values, start, lanes, lanes - small)
     copy(values[n_large:], spare, n_small)
 
 
 @inlined
-def _halve_entries(g: Growth, entries: np.ndarray, rows: int) -> None:
-    spare, moved = viewed_like(g.scratch.spare, entries), g.scratch.moved
-    n_large, n_small, large_changed, small_changed = 0, 0, 0, 0
-    for at in range(0, rows, N_WORDS):
-        chosen = (1 << min(rows - at, N_WORDS)) - 1
-        some = load_words(entries, at, chosen)
-        targets, fresh = gather_words(moved, some, chosen), low_bits(some)
-        small = low_bits(targets)
-        large = chosen - small
-        fresh_in_large, large_changed = carry_freshness(fresh, large, large_changed)
-        fresh_in_small, small_changed = carry_freshness(fresh, small, small_changed)
-        targets = with_low_bits(targets, fresh_in_large | fresh_in_small)
-        n_large, n_small = (
-            compress_words(entries, n_large, targets, large),
-            compress_words(spare, n_small, targets, small),
-        )
-    copy(entries[n_large:], spare, n_small)
+def _move_index_two_way(partition: Partition, index: np.ndarray) -> None:
+    spare, new_position = viewed_like(partition.spare, index), partition.new_position
+    n_rows = partition.plan[0].n_rows
+    n_large = n_small = large_carry = small_carry = 0
+    for start in range(0, n_rows, N_WORDS):
+        lanes = (1 << min(n_rows - start, N_WORDS)) - 1
+        entries = load_words(index, start, lanes)
+        moved = gather_words(new_position, entries, lanes)
+        small = low_bits(moved)
+        large = lanes - small
+        large_flags, large_carry = carry_new_value_flags(low_bits(entries), large, large_carry)
+        small_flags, small_carry = carry_new_value_flags(low_bits(entries), small, small_carry)
+        moved = with_low_bits(moved, large_flags | small_flags)
+        n_large = compress_words(index, n_large, moved, large)
+        n_small = compress_words(spare, n_small, moved, small)
+    copy(index[n_large:], spare, n_small)
+
+
+# Any other split. Each child's copies of the fractional instances follow its own rows.
 
 
 @inlined
-def carry_freshness(fresh: int, kept: int, changed: int) -> tuple[int, int]:
-    """Which kept lanes are fresh once the others are gone, and whether the value has changed since the last.
-
-    In the sum, a fresh bit among the lanes skipped carries up through them to the next lane that is kept.
-    """
-    skipped = kept ^ (2**N_WORDS - 1)
-    total = skipped + (fresh & skipped) + changed
-    return (total | fresh) & kept, total >> N_WORDS
-
-
-# Any other split. Each child's copies of the gaps follow its own rows.
-
-
-@inlined
-def _number_places(g: Growth, visit: Record, n_branches: int) -> None:
-    branches, branch_of_place, moved, n_gaps = (
-        g.scratch.branches,
-        g.scratch.branch_of_place,
-        g.scratch.moved,
-        0,
-    )
-    for branch in range(n_branches):
-        branches[branch].filled = 0
-    for place in range(visit.rows):
-        if branch_of_place[place] == FRACTIONAL:
-            moved[place] = n_gaps
-            n_gaps += 1
+def _number_multiway(partition: Partition) -> None:
+    """Fill `new_position` with each row's position in its branch, or among the fractional instances."""
+    plan, branches = partition.plan[0], partition.branches
+    branch_of_row, new_position = partition.branch_of_row, partition.new_position
+    for branch in range(plan.n_branches):
+        branches[branch].n_written = 0
+    n_fractional = 0
+    for position in range(plan.n_rows):
+        if branch_of_row[position] == FRACTIONAL:
+            new_position[position] = n_fractional
+            n_fractional += 1
         else:
-            child = branches[branch_of_place[place]]
-            moved[place] = child.filled
-            child.filled += 1
+            child = branches[branch_of_row[position]]
+            new_position[position] = child.n_written
+            child.n_written += 1
 
 
 @helper
-def _scatter(g: Growth, values: np.ndarray, rows: int, n_branches: int) -> None:
-    branches, branch_of_place, moved = g.scratch.branches, g.scratch.branch_of_place, g.scratch.moved
-    spare = viewed_like(g.scratch.spare, values)
-    copy(spare, values, rows)
-    for place in range(rows):
-        if branch_of_place[place] != FRACTIONAL:
-            values[branches[branch_of_place[place]].start + moved[place]] = spare[place]
+def _move_multiway(partition: Partition, values: np.ndarray) -> None:
+    plan, branches = partition.plan[0], partition.branches
+    branch_of_row, new_position = partition.branch_of_row, partition.new_position
+    spare = viewed_like(partition.spare, values)
+    copy(spare, values, plan.n_rows)
+    for position in range(plan.n_rows):
+        if branch_of_row[position] != FRACTIONAL:
+            values[branches[branch_of_row[position]].start + new_position[position]] = spare[position]
             continue
-        for branch in range(n_branches):
-            values[branches[branch].start + branches[branch].rows + moved[place]] = spare[place]
+        for branch in range(plan.n_branches):
+            values[branches[branch].start + branches[branch].n_rows + new_position[position]] = spare[position]
 
 
 @inlined
-def _share_gap_weights(g: Growth, weights: np.ndarray, n_branches: int, n_gaps: int) -> None:
-    branches, known_weight = g.scratch.branches, 0.0
-    for branch in range(n_branches):
+def _scale_fractional_weights(partition: Partition, weights: np.ndarray) -> None:
+    """Each branch takes a fractional instance in proportion to its known weight."""
+    plan, branches = partition.plan[0], partition.branches
+    known_weight = 0.0
+    for branch in range(plan.n_branches):
         known_weight += branches[branch].weight
-    for branch in range(n_branches):
-        gaps, share = (
-            weights[branches[branch].start + branches[branch].rows :],
-            branches[branch].weight / known_weight,
-        )
-        for at in range(n_gaps):
-            gaps[at] *= share
+    for branch in range(plan.n_branches):
+        fractional = weights[branches[branch].start + branches[branch].n_rows :]
+        share = branches[branch].weight / known_weight
+        for instance in range(plan.n_fractional):
+            fractional[instance] *= share
 
 
 @inlined
-def _scatter_entries(g: Growth, entries: np.ndarray, rows: int, n_branches: int) -> None:
-    branches, branch_of_place, moved = g.scratch.branches, g.scratch.branch_of_place, g.scratch.moved
-    spare, run = viewed_like(g.scratch.spare, entries), 0
-    copy(spare, entries, rows)
-    for branch in range(n_branches):
-        branches[branch].filled, branches[branch].run = branches[branch].start, 0
-    for at in range(rows):
-        place = spare[at] >> 1
-        run += spare[at] & 1
-        if branch_of_place[place] != FRACTIONAL:
-            _append(entries, branches[branch_of_place[place]], moved[place], run)
+def _move_index_multiway(partition: Partition, index: np.ndarray) -> None:
+    plan, branches = partition.plan[0], partition.branches
+    branch_of_row, new_position = partition.branch_of_row, partition.new_position
+    spare = viewed_like(partition.spare, index)
+    copy(spare, index, plan.n_rows)
+    for branch in range(plan.n_branches):
+        branches[branch].n_written, branches[branch].last_run = branches[branch].start, 0
+    run = 0
+    for rank in range(plan.n_rows):
+        position = spare[rank] >> 1
+        run += spare[rank] & 1
+        if branch_of_row[position] != FRACTIONAL:
+            _append_entry(index, branches[branch_of_row[position]], new_position[position], run)
             continue
-        for branch in range(n_branches):
-            _append(entries, branches[branch], branches[branch].rows + moved[place], run)
+        for branch in range(plan.n_branches):
+            _append_entry(index, branches[branch], branches[branch].n_rows + new_position[position], run)
 
 
 @inlined
-def _append(entries: np.ndarray, child: Record, place: int, run: int) -> None:
-    entries[child.filled] = place << 1 | (child.run != run)
-    child.filled, child.run = child.filled + 1, run
+def _append_entry(index: np.ndarray, child: Record, position: int, run: int) -> None:
+    index[child.n_written] = position << 1 | (child.last_run != run)
+    child.n_written += 1
+    child.last_run = run

@@ -1,150 +1,181 @@
-"""What the growth kernels read and write. Kernels call the whole of it `g`."""
+"""What the growth kernels read and write. Each thread has one `GrowerState`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.draft import Draft
-from phishtree.learn.exact.encoding.encoder import Columns
-from phishtree.learn.simd.sorting import SortBuffers
+from phishtree.learn.builder import TreeBuilder
+from phishtree.learn.exact.encoding.encoder import EncodedTable, Features
+from phishtree.learn.exact.partition import Partition, make_partition
+from phishtree.learn.exact.policy import Policy
+from phishtree.learn.exact.sample import Sample
+from phishtree.learn.simd.bytes import N_COUNTERS, aligned_empty
+from phishtree.learn.simd.sorting import SortBuffers, make_sort_buffers
 
-# A Numba record: one item of a structured array, whose fields read as attributes.
-Record = Any
-
-NO_TEST = -np.inf
-ROW_BITS = 32
-ROW_MASK = 2**ROW_BITS - 1
-# A sweep takes this many sorted rows at a time, so that its notes on them stay in the fastest cache.
-STRETCH = 256
-
-
-class Policy(NamedTuple):
-    """How an algorithm scores, branches and stops."""
-
-    entropy: bool  # Otherwise Gini impurity, or squared error in regression.
-    multiway: bool  # One branch a category, rather than two sets of them.
-    spreads: bool  # A gap goes down every branch in part, rather than down the best one.
-    gain_ratio: bool  # C4.5's way of choosing among tests.
-    prefers_room: bool  # Of columns that tie, take the one whose two sides lie furthest apart.
-    max_depth: int
-    max_features: int
-    min_split_rows: int
-    min_leaf_rows: int
-    min_leaf_weight: float
-    min_gain: float  # In total, not for each unit of weight.
-    needs_gain: bool  # A test that gains nothing is refused.
-    min_minority: float  # A node with no more than this weight outside its main class counts as pure.
-    tolerance: float  # Merits this close, for each unit of the node's impurity scale, are tied.
-    n_declared_classes: int
-    many_categories: float  # C4.5 leaves columns with this many out of its average gain.
-
-
-class Sample(NamedTuple):
-    """The rows that one tree learns from. Each node owns one stretch of every array here.
-
-    `entries` holds each ordered column's sorted list, with places counted from the start of the node.
-    """
-
-    n_classes: int  # 0 in regression.
-    weighted: bool
-    whole: bool  # All weights are whole numbers that fit in a byte, and rows need no count of their own.
-    items: np.ndarray  # label << ROW_BITS | row of the table
-    weights: np.ndarray  # Empty unless `weighted`.
-    targets: np.ndarray  # Empty unless in regression.
-    entries: np.ndarray
-
+NO_FEATURE = -1
+NO_SPLIT = -np.inf
+# Loops that note something about each row take this many at a time, so that the notes stay in the fastest cache.
+CHUNK_ROWS = 256
 
 # A node that awaits the grower.
-VISIT = np.dtype(
+NODE_TASK = np.dtype(
     [
-        ("node", "i8"),
-        ("start", "i8"),
-        ("rows", "i8"),
+        ("node", "i8"),  # Its index in the tree builder.
+        ("start", "i8"),  # Its row range in the sample.
+        ("n_rows", "i8"),
         ("depth", "i8"),
         ("seed", "i8"),
-        ("layer", "i8"),  # Which of the histograms is the node's.
+        ("buffer", "i8"),  # Which of the histogram buffers is its own.
         ("weight", "f8"),
-        ("scale", "f8"),  # The size of its impurity: its weight, or in regression its squared error.
-        ("centre", "f8"),  # What was subtracted from the targets in its histogram.
-        ("counted_size", "f8"),  # The `size` of the ancestor whose histogram its own derives from.
+        ("impurity_scale", "f8"),  # Its weight, or in regression its squared error.
+        ("histogram_mean", "f8"),  # In regression, the mean from which its histogram measures deviations.
+        ("histogram_size", "f8"),  # The size of the sums at the ancestor from whose histogram its own derives.
         ("splittable", "?"),
-        ("uncounted", "?"),
-        ("owes_sibling", "?"),  # Its histogram must be subtracted from the layer below.
-        ("may_move", "?"),  # Another thread may take it.
+        ("needs_histogram", "?"),
+        ("subtracts_from_sibling", "?"),  # Its histogram must be subtracted from the buffer before its own.
+        ("shareable", "?"),  # Another thread may take it.
     ],
     align=True,
 )
 
-# Counters, then facts about the node in hand.
-STATUS = np.dtype(
+PROGRESS = np.dtype([("n_tasks", "i8"), ("finished_weight", "f8")], align=True)
+
+# What every search needs to know about the node that is being split.
+NODE_SUMMARY = np.dtype(
     [
-        ("n_visits", "i8"),
-        ("n_nodes", "i8"),
-        ("n_links", "i8"),
-        ("wanted_branches", "i8"),
-        ("wanted_places", "i8"),
-        ("spread_column", "i8"),
-        ("finished_weight", "f8"),
-        ("n_present", "i8"),
-        ("n_planes", "i8"),
-        ("tie", "f8"),
-        ("min_weight", "f8"),
-        ("terms", "f8"),
+        ("n_amounts", "i8"),  # The number of classes present, or 1 in regression.
+        ("n_channels", "i8"),  # The number of histogram channels in use.
+        ("mean", "f8"),  # In regression.
+        ("terms", "f8"),  # The sum of the criterion's terms.
+        ("tie", "f8"),  # Gains this close are tied.
+        ("min_weight", "f8"),  # The least weight of a branch.
     ],
     align=True,
 )
 
+# A level that occurs at the node. `source` is its bin, or the position where its run starts in the sorted index.
+LEVEL = np.dtype([("source", "i8"), ("n_rows", "f8"), ("weight", "f8"), ("branch", "i8")])
 
-class Found(NamedTuple):
-    """Each slot's best test at the node in hand. All are float64, so that a panel is stored at once."""
 
-    merit: np.ndarray  # The weighted impurity removed, or NO_TEST.
-    cut: np.ndarray  # The last level, or last place in the sorted list, that goes left.
-    ceiling: np.ndarray  # No test of a counted categorical column has more merit than this.
-    gaps_left: np.ndarray
+class SplitInfo(NamedTuple):
+    """By feature: its best split at the node. All are float64, so that a vector stores a whole block's at once."""
+
+    gain: np.ndarray  # The weighted impurity removed, or NO_SPLIT.
+    last_left: np.ndarray  # The last bin, or the last position in the sorted index, that goes left.
+    missing_left: np.ndarray
+    gain_bound: np.ndarray  # No split of a categorical histogram feature gains more than this.
+    # The rest are for gain ratio.
     left_weight: np.ndarray
     known_weight: np.ndarray
-    n_cuts: np.ndarray
-    branch_terms: np.ndarray  # The sum of w log w over the branches and the gaps, for split information.
+    n_thresholds: np.ndarray
+    branch_terms: np.ndarray  # A multiway split's sum of w log w, over its branches and its missing values.
+    penalised_gain: np.ndarray  # For each unit of weight.
+    gain_ratio: np.ndarray
 
 
-# A category that occurs at the node in hand; the gaps, if any, are listed last as one more.
-LEVEL = np.dtype([("source", "i8"), ("rows", "f8"), ("weight", "f8"), ("branch", "i8")])
+class Histograms(NamedTuple):
+    buffers: np.ndarray  # A row for each channel of each buffer.
+    channels: np.ndarray  # Those in use: one for each class present (channel 0 in regression), then rows and weight.
+    byte_counters: np.ndarray  # By class.
+    row_amounts: np.ndarray  # For a chunk of rows: what each adds to two channels.
 
-# A child of the node in hand. `rows` and `weight` leave out the gaps that are spread.
-BRANCH = np.dtype([("rows", "i8"), ("weight", "f8"), ("start", "i8"), ("filled", "i8"), ("run", "i8")])
+
+class ClassTotals(NamedTuple):
+    """By class. Regression has one entry."""
+
+    node: np.ndarray  # The node's amounts.
+    amount_index: np.ndarray  # The class's place among those present.
+    left: np.ndarray  # During a sweep: the amounts on the left.
+    swept: np.ndarray  # During a sweep: the amounts on both sides together.
+    before_move: np.ndarray  # For a chunk of a sweep: the amount of each row's class on each side before it moved.
 
 
-class Scratch(NamedTuple):
-    histograms: np.ndarray  # By layer and plane, then by lane.
-    tallies: np.ndarray  # By class.
-    planes: np.ndarray  # The classes present (plane 0 in regression), then the planes of rows and weight.
-    place_of_class: np.ndarray
-    totals: np.ndarray  # This and the next three are by plane.
-    left: np.ndarray
-    right: np.ndarray
-    axis: np.ndarray
+class LevelTable(NamedTuple):
+    """One categorical feature at the node. Its missing values, if any, are listed last as one more level."""
+
     levels: np.ndarray
-    level_sums: np.ndarray  # By level, then by class present.
-    keys: np.ndarray
-    sorter: SortBuffers
-    branches: np.ndarray
-    branch_of_code: np.ndarray
-    draw_order: np.ndarray
-    deviations: np.ndarray  # This and the next three are by place in the node. It shares memory with `spare`.
-    branch_of_place: np.ndarray
-    moved: np.ndarray
-    spare: np.ndarray
-    notes: np.ndarray  # Two rows, by place in a STRETCH.
+    amounts: np.ndarray  # By level, then by class present.
+    left: np.ndarray  # The amounts of the levels on the left, then their rows and their weight.
+    sort_keys: np.ndarray
+    sort_buffers: SortBuffers
+    class_shares: np.ndarray  # This and the next two are by class present, for ranking levels.
+    axis: np.ndarray
+    next_axis: np.ndarray
 
 
-class Growth(NamedTuple):
+class GrowerState(NamedTuple):
     policy: Policy
-    columns: Columns
+    features: Features
     sample: Sample
-    draft: Draft
-    found: Found
-    scratch: Scratch
-    status: np.ndarray
-    visits: np.ndarray
-    current: np.ndarray
+    builder: TreeBuilder
+    partition: Partition
+    splits: SplitInfo
+    histograms: Histograms
+    totals: ClassTotals
+    level_table: LevelTable
+    deviations: np.ndarray  # By position in the node: the row's weighted distance from the node's mean.
+    branch_of_bin: np.ndarray
+    column_order: np.ndarray  # Shuffled when `max_features` draws columns.
+    tasks: np.ndarray  # A stack of NODE_TASK.
+    parent_task: np.ndarray  # One NODE_TASK, kept while its children replace it on the stack.
+    progress: np.ndarray  # One PROGRESS.
+    node: np.ndarray  # One NODE_SUMMARY.
+
+
+def make_state(encoded: EncodedTable, sample: Sample, policy: Policy, builder: TreeBuilder) -> GrowerState:
+    """Most of this memory is never touched in a small tree, and untouched memory costs nothing."""
+    n_rows, n_outputs, features = len(sample.rows), sample.n_outputs, encoded.features
+    most_levels = min(encoded.most_levels, n_rows) + 2
+    partition = make_partition(n_rows, most_levels)
+    return GrowerState(
+        policy=policy,
+        features=features,
+        sample=sample,
+        builder=builder,
+        partition=partition,
+        splits=SplitInfo(*np.zeros((len(SplitInfo._fields), len(features.column_of)))),
+        histograms=_make_histograms(features, n_rows, n_outputs, policy.max_depth),
+        totals=ClassTotals(
+            node=np.empty(n_outputs),
+            amount_index=np.empty(n_outputs, np.int64),
+            left=np.empty(n_outputs),
+            swept=np.empty(n_outputs),
+            before_move=np.zeros((2, CHUNK_ROWS)),
+        ),
+        level_table=_make_level_table(most_levels, n_outputs),
+        # Searching and partitioning take turns, so they can share the largest scratch array.
+        deviations=partition.spare.view(np.float64),
+        branch_of_bin=np.empty(256, np.int32),
+        column_order=np.empty(len(features.feature_of), np.int64),
+        tasks=np.empty(64, NODE_TASK),
+        parent_task=np.empty(1, NODE_TASK),
+        progress=np.zeros(1, PROGRESS),
+        node=np.zeros(1, NODE_SUMMARY),
+    )
+
+
+def _make_histograms(features: Features, n_rows: int, n_outputs: int, max_depth: int) -> Histograms:
+    # A further buffer is needed only for a child with at most half its parent's rows.
+    n_buffers = min(n_rows.bit_length(), max_depth) + 1
+    n_channels = n_outputs + 2
+    byte_counters = aligned_empty(n_outputs, N_COUNTERS, np.uint8)
+    byte_counters.fill(0)
+    return Histograms(
+        buffers=aligned_empty(n_buffers * n_channels, len(features.blocks.bin_value), np.float64),
+        channels=np.empty(n_channels, np.int64),
+        byte_counters=byte_counters,
+        row_amounts=np.empty((2, CHUNK_ROWS)),
+    )
+
+
+def _make_level_table(most_levels: int, n_outputs: int) -> LevelTable:
+    return LevelTable(
+        levels=np.empty(most_levels, LEVEL),
+        amounts=np.empty(most_levels * n_outputs),
+        left=np.empty(n_outputs + 2),
+        sort_keys=np.empty(most_levels, np.int64),
+        sort_buffers=make_sort_buffers(most_levels),
+        class_shares=np.empty(n_outputs),
+        axis=np.empty(n_outputs),
+        next_axis=np.empty(n_outputs),
+    )

@@ -4,33 +4,39 @@ import math
 
 import numpy as np
 
-from phishtree.learn.draft import Draft
+from phishtree.learn.builder import TreeBuilder
 from phishtree.runtime.kernels import helper, inlined, kernel
 
 COLLAPSE_SLACK = 1e-3
 
 
-def collapse(draft: Draft) -> None:
+def collapse(builder: TreeBuilder) -> None:
     """Make a leaf of every subtree that gets no more training rows right than a leaf would."""
-    _collapse(draft.nodes, draft.sums, np.empty(len(draft.nodes), np.int32), np.empty(len(draft.nodes)))
+    n_nodes = len(builder.nodes)
+    _collapse(builder.nodes, builder.sums, np.empty(n_nodes, np.int32), np.empty(n_nodes))
 
 
 @kernel
-def _collapse(nodes: np.ndarray, sums: np.ndarray, order: np.ndarray, errors: np.ndarray) -> None:
-    order[0], count, at = 0, 1, 0
-    while at < count:
-        node = nodes[order[at]]
+def _collapse(nodes: np.ndarray, sums: np.ndarray, breadth_first: np.ndarray, errors: np.ndarray) -> None:
+    breadth_first[0] = 0
+    n_visited, n_listed = 0, 1
+    while n_visited < n_listed:
+        node = nodes[breadth_first[n_visited]]
         for branch in range(node.n_children):
-            order[count + branch] = node.first_child + branch
-        at, count = at + 1, count + node.n_children
-    for at in range(count - 1, -1, -1):
-        node, most, below = nodes[order[at]], 0.0, 0.0
+            breadth_first[n_listed + branch] = node.first_child + branch
+        n_listed += node.n_children
+        n_visited += 1
+    for rank in range(n_listed - 1, -1, -1):
+        index = breadth_first[rank]
+        node = nodes[index]
+        heaviest_class = as_subtree = 0.0
         for label in range(sums.shape[1]):
-            most = max(most, sums[order[at], label])
+            heaviest_class = max(heaviest_class, sums[index, label])
         for child in range(node.first_child, node.first_child + node.n_children):
-            below += errors[child]
-        errors[order[at]] = below if node.n_children else node.weight - most
-        if below >= node.weight - most - COLLAPSE_SLACK:
+            as_subtree += errors[child]
+        as_leaf = node.weight - heaviest_class
+        errors[index] = as_subtree if node.n_children else as_leaf
+        if as_subtree >= as_leaf - COLLAPSE_SLACK:
             node.n_children = 0
 
 
@@ -50,5 +56,7 @@ def expected_errors(weight: float, errors: float, confidence: float, z: float) -
 def _normal_limit(weight: float, errors: float, z: float) -> float:
     if errors + 0.5 >= weight:
         return weight
-    rate, pull = (errors + 0.5) / weight, z * z / weight
-    return weight * (rate + pull / 2 + z * math.sqrt((rate * (1 - rate) + pull / 4) / weight)) / (1 + pull)
+    # Wilson's score interval, with a continuity correction.
+    rate = (errors + 0.5) / weight
+    widening = z * z / weight
+    return weight * (rate + widening / 2 + z * math.sqrt((rate * (1 - rate) + widening / 4) / weight)) / (1 + widening)

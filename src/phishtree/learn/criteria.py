@@ -1,0 +1,53 @@
+"""The split criteria. To add one, declare it here and give it its formulas in `exact/impurity.py`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from phishtree.table.typed import Target
+
+# How kernels know a criterion.
+GINI, ENTROPY, SQUARED_ERROR = range(3)
+
+
+@dataclass(frozen=True)
+class Criterion:
+    code: int
+    is_regression: bool
+    gain_name: str  # What drawings call the impurity that a split removes.
+    impurity: Callable[[np.ndarray, np.ndarray | None], float]  # Of some targets and their weights.
+
+
+def entropy_of_counts(counts: np.ndarray) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(0.0 - shares @ np.log2(shares))
+
+
+def gini_of_counts(counts: np.ndarray) -> float:
+    return float(1 - np.sum((counts / counts.sum()) ** 2))
+
+
+def _entropy(labels: np.ndarray, weights: np.ndarray | None) -> float:
+    return entropy_of_counts(np.bincount(labels, weights))
+
+
+def _gini(labels: np.ndarray, weights: np.ndarray | None) -> float:
+    return gini_of_counts(np.bincount(labels, weights))
+
+
+def _variance(targets: np.ndarray, weights: np.ndarray | None) -> float:
+    return float(np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights))
+
+
+CRITERIA = {
+    "gini": Criterion(GINI, False, "Gini decrease", _gini),
+    "entropy": Criterion(ENTROPY, False, "gain", _entropy),
+    "log_loss": Criterion(ENTROPY, False, "gain", _entropy),  # scikit-learn's other name for it.
+    "squared_error": Criterion(SQUARED_ERROR, True, "variance decrease", _variance),
+}
+
+
+def criterion_for(name: str | None, target: Target) -> Criterion:
+    """With no name, the usual criterion for this kind of target."""
+    return CRITERIA[name or ("squared_error" if target.classes is None else "gini")]

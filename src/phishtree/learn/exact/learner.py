@@ -1,0 +1,72 @@
+"""A training set made ready for the exact grower, to grow one tree or many."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phishtree.learn.builder import TreeBuilder, build_tree
+from phishtree.learn.criteria import criterion_for
+from phishtree.learn.exact.encoding.encoder import MOST_BINS, EncodedTable, encode
+from phishtree.learn.exact.grower import grow_nodes
+from phishtree.learn.exact.policy import Policy, make_policy
+from phishtree.learn.exact.pruning.error_based import error_prune
+from phishtree.learn.exact.pruning.error_estimate import collapse
+from phishtree.learn.exact.pruning.trimming import keep_best_leaves
+from phishtree.learn.exact.sample import make_sample
+from phishtree.learn.training_set import TrainingSet
+from phishtree.tree.arrays import Tree
+
+# With fewer rows, laying out histograms takes longer than they save.
+FEWEST_HISTOGRAM_ROWS = 256
+MOST_BINS_IN_DEEP_TREES = 64
+
+
+@dataclass(frozen=True)
+class ExactLearner:
+    data: TrainingSet
+    encoded: EncodedTable
+    policy: Policy
+
+    @classmethod
+    def prepare(cls, data: TrainingSet) -> "ExactLearner":
+        encoded = encode(data.table, most_histogram_bins(data), data.threads)
+        return cls(data, encoded, make_policy(data, encoded))
+
+    @property
+    def score_name(self) -> str:
+        if self.policy.uses_gain_ratio:
+            return "gain ratio"
+        return criterion_for(self.data.settings.criterion, self.data.target).gain_name
+
+    def grow(self, repeats: np.ndarray | None, seed: int, threads: int, last_tree: bool = False) -> Tree:
+        """One tree, on each row as many times as `repeats` says. The last tree may use up the encoding."""
+        data, encoded, policy = self.data, self.encoded, self.policy
+        sample = make_sample(encoded, data.target, data.weights_of(repeats), policy, last_tree)
+        prunes_by_error = data.settings.pruning == "error"
+        pruning_sample = sample
+        if prunes_by_error and policy.fractional_missing and encoded.has_missing:  # Growing will overwrite rows.
+            pruning_sample = sample._replace(rows=sample.rows.copy(), weights=sample.weights.copy())
+        builder = grow_nodes(encoded, sample, policy, seed, threads)
+        if prunes_by_error or policy.collapses:
+            collapse(builder)
+        if prunes_by_error:
+            builder = error_prune(builder, encoded, pruning_sample, policy, data.settings.confidence)
+        return self.finish(builder, sample.is_regression)
+
+    def finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
+        multiway_levels = self.encoded.n_levels * self.policy.multiway
+        tree = build_tree(builder, multiway_levels, is_regression)
+        most_leaves = self.data.settings.max_leaf_nodes
+        if most_leaves is None:
+            return tree
+        return keep_best_leaves(tree, most_leaves, np.maximum(multiway_levels[tree.column], 2) - 1)
+
+
+def most_histogram_bins(data: TrainingSet) -> int:
+    """A histogram costs by the node and a sorted index by the row, so a tree of few nodes can afford more bins."""
+    if len(data) < FEWEST_HISTOGRAM_ROWS:
+        return 0
+    n_outputs = 1 if data.target.classes is None else len(data.target.classes)
+    max_depth = data.settings.max_depth
+    is_shallow = max_depth is not None and len(data) >> min(max_depth, 60) >= 16
+    return min(max(len(data) // (8 * n_outputs), 4), MOST_BINS if is_shallow else MOST_BINS_IN_DEEP_TREES)

@@ -1,0 +1,140 @@
+"""Search histogram features a block at a time: a number's best threshold, or a bound on a category's gain."""
+
+import numpy as np
+
+from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, mean_shift, rows_and_weight
+from phishtree.learn.exact.impurity import proxy, proxy_of_two, term
+from phishtree.learn.exact.splitting.size_limits import large_enough, meets_side_share
+from phishtree.learn.exact.state import NO_SPLIT, GrowerState
+from phishtree.learn.kernel_types import Floats, Record
+from phishtree.learn.simd.masked import to_bitmask
+from phishtree.learn.simd.vectors import WIDTH, broadcast, load, store, where
+from phishtree.runtime.kernels import helper, inlined
+
+ALL_LANES = 2**WIDTH - 1
+# What a sweep does with missing values.
+NO_MISSING, LEAVE_OUT, SEND_RIGHT, SEND_LEFT = range(4)
+
+
+@helper
+def search_blocks(state: GrowerState, task: Record) -> None:
+    blocks = state.features.blocks
+    for feature in range(0, blocks.n_features, WIDTH):
+        store(state.splits.gain, feature, broadcast(NO_SPLIT))
+        categorical = to_bitmask(load(state.features.n_levels, feature) > 0.0)
+        if categorical and not state.policy.uses_gain_ratio:
+            _bound_gains(state, task, feature)
+        if categorical == ALL_LANES:
+            continue
+        if blocks.first_value_bin == 0:
+            _sweep_block(state, task, feature, NO_MISSING)
+        else:
+            first, last = (LEAVE_OUT, LEAVE_OUT) if state.policy.fractional_missing else (SEND_RIGHT, SEND_LEFT)
+            for missing in range(first, last + 1):
+                _sweep_block(state, task, feature, missing)
+
+
+@inlined
+def _sweep_block(state: GrowerState, task: Record, feature: int, missing: int) -> None:
+    """Try every threshold of the block that starts at `feature`, and record those that beat an earlier sweep's."""
+    blocks, policy, splits, tie = state.features.blocks, state.policy, state.splits, state.node[0].tie
+    histogram, first_offset = histogram_in(state, task.buffer), blocks.first_offset[feature]
+    missing_rows = missing_weight = broadcast(0.0)
+    if missing != NO_MISSING:
+        missing_rows, missing_weight = rows_and_weight(state, histogram, first_offset)
+    n_rows = broadcast(task.n_rows if has_rows_channel(state) else task.weight)
+    weight, terms = broadcast(task.weight), broadcast(state.node[0].terms)
+    if missing == LEAVE_OUT:
+        n_rows, weight = n_rows - missing_rows, weight - missing_weight
+        terms = _known_terms(state, histogram, first_offset)
+    node_proxy = proxy(state, terms, weight)
+
+    best_gain = earlier_gain = load(splits.gain, feature)
+    best_bin = load(splits.last_left, feature)
+    best_left_weight = n_thresholds = broadcast(0.0)
+    rows_below = missing_rows
+    # Only with the missing values on the right can every known value go left.
+    end_bin = blocks.n_bins[feature // WIDTH] - (missing != SEND_RIGHT)
+    for bin_index in range(blocks.first_value_bin, end_bin):
+        offset = first_offset + WIDTH * bin_index
+        left_rows, left_weight = rows_and_weight(state, histogram, offset)
+        valid = left_rows > rows_below  # An empty bin repeats the split before it.
+        rows_below = left_rows
+        if missing in (LEAVE_OUT, SEND_RIGHT):
+            left_rows, left_weight = left_rows - missing_rows, left_weight - missing_weight
+        right_weight = weight - left_weight
+        valid &= large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight)
+        if policy.min_side_share > 0:
+            valid &= meets_side_share(state, left_weight, right_weight, weight)
+        if policy.penalises_thresholds:
+            n_thresholds = n_thresholds + where(valid, 1.0, 0.0)
+        left_terms, right_terms = _side_terms(state, task, histogram, first_offset, offset, missing, left_weight)
+        gain = proxy_of_two(state, left_terms, left_weight, right_terms, right_weight) - node_proxy
+        better = valid & (gain > best_gain + tie)
+        best_gain = where(better, gain, best_gain)
+        best_bin = where(better, bin_index, best_bin)
+        best_left_weight = where(better, left_weight, best_left_weight)
+
+    store(splits.gain, feature, best_gain)
+    store(splits.last_left, feature, best_bin)
+    store(splits.missing_left, feature, where(best_gain > earlier_gain, missing == SEND_LEFT, 0.0))
+    if policy.uses_gain_ratio:
+        store(splits.left_weight, feature, best_left_weight)
+        store(splits.known_weight, feature, weight)
+        store(splits.n_thresholds, feature, n_thresholds)
+
+
+@inlined
+def _side_terms(
+    state: GrowerState,
+    task: Record,
+    histogram: np.ndarray,
+    missing_offset: int,
+    offset: int,
+    missing: int,
+    left_weight: Floats,
+) -> tuple[Floats, Floats]:
+    left_terms = right_terms = broadcast(0.0)
+    for amount in range(state.node[0].n_amounts):
+        channel = state.histograms.channels[amount]
+        left = up_to_bin = load(histogram[channel], offset)
+        if missing in (LEAVE_OUT, SEND_RIGHT):
+            left = up_to_bin - load(histogram[channel], missing_offset)
+        if state.sample.is_regression:
+            left = left - left_weight * mean_shift(state, task)
+        right = state.totals.node[channel] - (up_to_bin if missing == LEAVE_OUT else left)
+        left_terms = left_terms + term(state, left)
+        right_terms = right_terms + term(state, right)
+    return left_terms, right_terms
+
+
+@inlined
+def _known_terms(state: GrowerState, histogram: np.ndarray, missing_offset: int) -> Floats:
+    terms = broadcast(0.0)
+    for amount in range(state.node[0].n_amounts):
+        channel = state.histograms.channels[amount]
+        terms += term(state, state.totals.node[channel] - load(histogram[channel], missing_offset))
+    return terms
+
+
+@inlined
+def _bound_gains(state: GrowerState, task: Record, feature: int) -> None:
+    """The gain of one branch for every bin. No other split gains more, so most features need no search."""
+    blocks, histogram = state.features.blocks, histogram_in(state, task.buffer)
+    first_offset = blocks.first_offset[feature]
+    total = rows_below = weight_below = broadcast(0.0)
+    for offset in range(first_offset, first_offset + WIDTH * blocks.n_bins[feature // WIDTH], WIDTH):
+        rows_up_to, weight_up_to = rows_and_weight(state, histogram, offset)
+        weight = weight_up_to - weight_below
+        terms = broadcast(0.0)
+        for amount in range(state.node[0].n_amounts):
+            channel = histogram[state.histograms.channels[amount]]
+            in_bin = load(channel, offset)
+            if offset > first_offset:
+                in_bin = in_bin - load(channel, offset - WIDTH)
+            if state.sample.is_regression:
+                in_bin = in_bin - weight * mean_shift(state, task)
+            terms += term(state, in_bin)
+        total = total + where((rows_up_to > rows_below) & (weight > 0.0), proxy(state, terms, weight), 0.0)
+        rows_below, weight_below = rows_up_to, weight_up_to
+    store(state.splits.gain_bound, feature, total - proxy(state, state.node[0].terms, task.weight))

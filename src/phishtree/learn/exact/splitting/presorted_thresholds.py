@@ -1,0 +1,222 @@
+"""The best threshold of a presorted feature: one sweep along its sorted index, eight thresholds at a time."""
+
+import numpy as np
+
+from phishtree.learn.exact.impurity import gain_of_one_sum, is_quadratic, proxy, proxy_of_two, scores_by_one_sum, term
+from phishtree.learn.exact.sample import label_of, row_of
+from phishtree.learn.exact.splitting.size_limits import large_enough, meets_side_share
+from phishtree.learn.exact.state import CHUNK_ROWS, NO_SPLIT, GrowerState
+from phishtree.learn.kernel_types import Floats, Record
+from phishtree.learn.simd.masked import gather, is_odd, popcount, to_bitmask, trailing_zeros
+from phishtree.learn.simd.reductions import broadcast_last, extract_lane, horizontal_max, prefix_sum
+from phishtree.learn.simd.strided import cell
+from phishtree.learn.simd.vectors import WIDTH, broadcast, load, where
+from phishtree.runtime.kernels import helper, inlined
+
+
+@inlined
+def sorted_index_of(state: GrowerState, task: Record, feature: int) -> np.ndarray:
+    return state.sample.sorted_index[feature - state.features.first_presorted][task.start :]
+
+
+@inlined
+def value_of(state: GrowerState, task: Record, feature: int, entry: int) -> float:
+    """The value behind one entry of a sorted index."""
+    row = row_of(state.sample.rows[task.start + (entry >> 1)])
+    return cell(state.features.cells, row, state.features.column_of[feature])
+
+
+@helper
+def count_known(state: GrowerState, task: Record, feature: int) -> int:
+    """Missing values are the last run of a sorted index."""
+    index, n_known = sorted_index_of(state, task, feature), task.n_rows
+    if state.features.stats[feature].has_missing and np.isnan(value_of(state, task, feature, index[n_known - 1])):
+        n_known -= 1
+        while not index[n_known] & 1:
+            n_known -= 1
+    return n_known
+
+
+@helper
+def measure_deviations(state: GrowerState, task: Record) -> None:
+    """Each row's weighted distance from the node's mean, worked out once for all the features."""
+    sample, deviations = state.sample, state.deviations
+    if sample.is_regression:
+        targets, mean = sample.targets[task.start :], state.node[0].mean
+        for position in range(task.n_rows):
+            deviations[position] = targets[position] - mean
+    else:
+        items, first_class = sample.rows[task.start :], state.histograms.channels[0]
+        mean = state.totals.node[first_class] / task.weight
+        for position in range(task.n_rows):
+            deviations[position] = (label_of(items[position]) == first_class) - mean
+    if sample.weighted:
+        weights = sample.weights[task.start :]
+        for position in range(task.n_rows):
+            deviations[position] *= weights[position]
+
+
+@inlined
+def search_presorted(state: GrowerState, task: Record, feature: int, to_beat: float) -> None:
+    """Record the feature's best threshold, if its gain exceeds `to_beat`."""
+    n_known = count_known(state, task, feature) if state.features.stats[feature].has_missing else task.n_rows
+    state.splits.gain[feature] = NO_SPLIT
+    tries_both_sides = n_known < task.n_rows and not state.policy.fractional_missing
+    for side in range(2 if tries_both_sides else 1):
+        missing_left = side == 1
+        to_beat = max(to_beat, state.splits.gain[feature] + state.node[0].tie)
+        if scores_by_one_sum(state):
+            _sweep_one_sum(state, task, feature, n_known, missing_left, to_beat)
+        else:
+            _sweep_classes(state, task, feature, n_known, missing_left, to_beat)
+
+
+@inlined
+def _count_candidates(state: GrowerState, task: Record, n_known: int, missing_left: bool) -> int:
+    """A split may follow each known value. After the last, only missing values sent right can form the other side."""
+    missing_right = n_known < task.n_rows and not missing_left and not state.policy.fractional_missing
+    return n_known if missing_right else n_known - 1
+
+
+@inlined
+def _sweep_one_sum(
+    state: GrowerState, task: Record, feature: int, n_known: int, missing_left: bool, to_beat: float
+) -> None:
+    index, deviations, weight = sorted_index_of(state, task, feature), state.deviations, task.weight
+    weights, weighted = state.sample.weights[task.start :], state.sample.weighted
+    n_missing_left = task.n_rows - n_known if missing_left else 0
+    missing_sum = missing_weight = 0.0
+    for rank in range(n_known, n_known + n_missing_left):
+        missing_sum += deviations[index[rank] >> 1]
+        missing_weight += weights[index[rank] >> 1] if weighted else 1.0
+
+    left_sum, left_weight = broadcast(missing_sum), broadcast(missing_weight)
+    one_to_eight = prefix_sum(broadcast(1.0))
+    n_candidates = _count_candidates(state, task, n_known, missing_left)
+    for rank in range(0, n_candidates, WIDTH):
+        lanes = (1 << min(n_candidates - rank, WIDTH)) - 1
+        left_sum = broadcast_last(left_sum) + prefix_sum(gather(deviations, index, rank, lanes))
+        moved_weight = prefix_sum(gather(weights, index, rank, lanes)) if weighted else one_to_eight
+        left_weight = broadcast_last(left_weight) + moved_weight
+        numerator, denominator = gain_of_one_sum(state, left_sum, left_weight, weight)
+        # A split can fall only before a new value. No gain is negative, so -1 stands in for minus infinity.
+        valid = (numerator > max(to_beat, -1.0) * denominator) & is_odd(index, rank + 1, lanes)
+        if to_bitmask(valid):
+            left_rows = one_to_eight + (n_missing_left + rank)
+            valid &= large_enough(state, left_rows, left_weight)
+            valid &= large_enough(state, task.n_rows - left_rows, weight - left_weight)
+            gain = where(valid, numerator / denominator, NO_SPLIT)
+            to_beat = _record_best(state, feature, gain, left_weight, rank, missing_left, to_beat)
+
+
+@helper
+def _sweep_classes(
+    state: GrowerState, task: Record, feature: int, n_known: int, missing_left: bool, to_beat: float
+) -> None:
+    """Moving one row changes one class's term on each side, so a step costs the same for any number of classes."""
+    policy, index = state.policy, sorted_index_of(state, task, feature)
+    weights, weighted = state.sample.weights[task.start :], state.sample.weighted
+    left_before, right_before = state.totals.before_move[0], state.totals.before_move[1]
+    n_missing_left = task.n_rows - n_known if missing_left else 0
+    n_rows = n_known if policy.fractional_missing else task.n_rows
+    start_weight, weight, start_left_terms, start_right_terms = _start_sweep(
+        state, task, feature, n_known, missing_left
+    )
+    node_proxy = proxy(state, start_right_terms if policy.fractional_missing else state.node[0].terms, weight)
+
+    left_weight = broadcast(start_weight)
+    left_terms, right_terms = broadcast(start_left_terms), broadcast(start_right_terms)
+    one_to_eight = prefix_sum(broadcast(1.0))
+    n_candidates = _count_candidates(state, task, n_known, missing_left)
+    n_thresholds = 0
+    for rank in range(0, n_candidates, WIDTH):
+        if rank % CHUNK_ROWS == 0:
+            _move_chunk_left(state, task, index[rank:], min(n_candidates - rank, CHUNK_ROWS))
+        lanes = (1 << min(n_candidates - rank, WIDTH)) - 1
+        moved = gather(weights, index, rank, lanes) if weighted else broadcast(1.0)
+        on_left, on_right = load(left_before, rank % CHUNK_ROWS), load(right_before, rank % CHUNK_ROWS)
+        left_terms = broadcast_last(left_terms) + prefix_sum(term(state, on_left + moved) - term(state, on_left))
+        right_terms = broadcast_last(right_terms) + prefix_sum(term(state, on_right - moved) - term(state, on_right))
+        left_weight = broadcast_last(left_weight) + (prefix_sum(moved) if weighted else one_to_eight)
+        left_rows, right_weight = one_to_eight + (n_missing_left + rank), weight - left_weight
+
+        valid = is_odd(index, rank + 1, lanes)  # A split can fall only before a new value.
+        valid &= large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight)
+        if policy.min_side_share > 0:
+            valid &= meets_side_share(state, left_weight, right_weight, weight)
+        if policy.penalises_thresholds:
+            n_thresholds += popcount(to_bitmask(valid))
+        if is_quadratic(state) or to_bitmask(valid):  # Logarithms cost more than a mispredicted branch.
+            gain = proxy_of_two(state, left_terms, left_weight, right_terms, right_weight) - node_proxy
+            gain = where(valid, gain, NO_SPLIT)
+            to_beat = _record_best(state, feature, gain, left_weight, rank, missing_left, to_beat)
+    state.splits.known_weight[feature] = weight
+    state.splits.n_thresholds[feature] = n_thresholds
+
+
+@inlined
+def _start_sweep(
+    state: GrowerState, task: Record, feature: int, n_known: int, missing_left: bool
+) -> tuple[float, float, float, float]:
+    """Put every known row on the right. Give the left side's weight, both sides' weight, and each side's terms."""
+    left, swept, channels = state.totals.left, state.totals.swept, state.histograms.channels
+    n_amounts = state.node[0].n_amounts
+    for amount in range(n_amounts):
+        left[channels[amount]] = 0.0
+        swept[channels[amount]] = state.totals.node[channels[amount]]
+    if n_known == task.n_rows or not (missing_left or state.policy.fractional_missing):
+        return 0.0, task.weight, 0.0, state.node[0].terms
+
+    # The missing values go left, or else stay out of the sweep.
+    sample, index = state.sample, sorted_index_of(state, task, feature)
+    missing_weight = 0.0
+    for rank in range(n_known, task.n_rows):
+        at = task.start + (index[rank] >> 1)
+        weight = sample.weights[at] if sample.weighted else 1.0
+        if missing_left:
+            left[label_of(sample.rows[at])] += weight
+        else:
+            swept[label_of(sample.rows[at])] -= weight
+        missing_weight += weight
+    left_terms = right_terms = 0.0
+    for amount in range(n_amounts):
+        label = channels[amount]
+        left_terms += term(state, left[label])
+        right_terms += term(state, swept[label] - left[label])
+    if missing_left:
+        return missing_weight, task.weight, left_terms, right_terms
+    return 0.0, task.weight - missing_weight, left_terms, right_terms
+
+
+@inlined
+def _move_chunk_left(state: GrowerState, task: Record, index: np.ndarray, n_rows: int) -> None:
+    """Note how much of each row's own class lay on either side before it moved. This part cannot be vectorised."""
+    items = state.sample.rows[task.start :]
+    weights, weighted = state.sample.weights[task.start :], state.sample.weighted
+    left, swept = state.totals.left, state.totals.swept
+    left_before, right_before = state.totals.before_move[0], state.totals.before_move[1]
+    for rank in range(n_rows):
+        position = index[rank] >> 1
+        label = label_of(items[position])
+        on_left = left[label]
+        left[label] = on_left + (weights[position] if weighted else 1.0)
+        left_before[rank], right_before[rank] = on_left, swept[label] - on_left
+
+
+@inlined
+def _record_best(
+    state: GrowerState, feature: int, gain: Floats, left_weight: Floats, rank: int, missing_left: bool, to_beat: float
+) -> float:
+    """Record the best of eight splits if it beats those so far, and give the new gain to beat."""
+    splits, tie = state.splits, state.node[0].tie
+    while to_bitmask(gain > to_beat):
+        better = to_bitmask(gain > to_beat)
+        if not state.policy.keeps_first_tied_threshold:  # Go straight to the highest.
+            better &= to_bitmask(gain >= horizontal_max(gain) - tie)
+        lane = trailing_zeros(better)
+        splits.gain[feature] = extract_lane(gain, lane)
+        splits.left_weight[feature] = extract_lane(left_weight, lane)
+        splits.last_left[feature] = rank + lane
+        splits.missing_left[feature] = missing_left
+        to_beat = extract_lane(gain, lane) + tie
+    return to_beat

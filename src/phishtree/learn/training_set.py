@@ -1,0 +1,143 @@
+"""The rows that a model learns from, checked and with the settings of the fit. Every learner starts from these."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from phishtree.learn.criteria import CRITERIA
+from phishtree.learn.settings import Settings
+from phishtree.learn.shuffling import shuffle_by_content
+from phishtree.runtime.errors import InputError
+from phishtree.runtime.threads import thread_count
+from phishtree.table.typed import Table, Target
+
+MOST_ROWS = 2**29
+# Sums of these are squared and multiplied, and must stay within float64.
+LARGEST_TARGET = 1e100
+LARGEST_WEIGHT = 1e30
+
+
+@dataclass(frozen=True)
+class ValidationSet:
+    """Rows that judge a model and do not teach it. Their classes begin with the model's, and may go on to others."""
+
+    table: Table
+    target: Target
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "ValidationSet":
+        return ValidationSet(self.table.take(rows), self.target.take(rows), self.weights[rows])
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    table: Table
+    target: Target
+    weights: np.ndarray | None  # All positive.
+    settings: Settings
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.settings.n_jobs)
+
+    def seed(self, tree: int = 0) -> int:
+        """Seeds lie far apart, since a tree's root draws its columns from the numbers that follow its seed."""
+        return (int(self.settings.random_state) * 0x9E3779B97F4A7C15 + (tree << 32)) % 2**62
+
+    def weights_of(self, repeats: np.ndarray | None) -> np.ndarray | None:
+        """The weights, if each row is taken as many times as `repeats` says."""
+        if repeats is None:
+            return self.weights
+        return repeats.astype(np.float64, copy=False) if self.weights is None else repeats * self.weights
+
+    def shuffle(self, round_number: int = 0) -> np.ndarray:
+        """Each row's rank in a random order that keeps the classes together."""
+        return shuffle_by_content(self.table, self.target, self.weights, self.settings.random_state, round_number)
+
+    def hold_out(self) -> np.ndarray:
+        """Mark the settings' share of each class as validation rows, always leaving some to learn from."""
+        rank, fraction = self.shuffle(), self.settings.held_out_fraction
+        return np.floor((rank + 1) * fraction) > np.floor(rank * fraction)
+
+    def as_validation(self, marked: np.ndarray) -> ValidationSet:
+        weights = np.ones(np.count_nonzero(marked)) if self.weights is None else self.weights[marked]
+        return ValidationSet(self.table.take(marked), self.target.take(marked), weights)
+
+
+def make_training_set(table: Table, target: Target, weights: np.ndarray | None, settings: Settings) -> TrainingSet:
+    _check_lengths(table, target, "the table")
+    if len(table) > MOST_ROWS:
+        raise InputError(f"the table has {len(table):,} rows; the most that one fit takes is {MOST_ROWS:,}")
+    _check_task(target, settings)
+    if weights is not None:
+        weights = check_weights(weights, len(table))
+        if not weights.all():  # A row of no weight must not even lend its value to a threshold.
+            table.reject_infinity()
+            kept = weights > 0
+            table, target, weights = table.take(kept), target.take(kept), weights[kept]
+        # Where weights are read as numbers of cases, weights that are mere shares would stop all growth.
+        if weights.mean() < (1 if settings.weights_are_cases else 1 / LARGEST_WEIGHT):
+            weights = weights / weights.mean()
+    return TrainingSet(table, target, weights, settings)
+
+
+def make_validation_set(table: Table, target: Target, data: TrainingSet) -> ValidationSet:
+    _check_lengths(table, target, "the validation table")
+    _check_task(target, data.settings)
+    if data.target.classes is not None and target.values.min() >= len(data.target.classes):
+        raise InputError("none of the validation labels occurs among the training labels")
+    return ValidationSet(table, target, np.ones(len(table)))
+
+
+def check_weights(given: Any, n_rows: int) -> np.ndarray:
+    try:
+        weights = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight needs one number for each of the {n_rows:,} rows; its shape is {weights.shape}"
+        )
+    valid = (weights >= 0) & (weights <= LARGEST_WEIGHT)
+    if not valid.all():
+        row = valid.argmin()
+        raise InputError(f"the weight in row {row} (counting from 0) is {_weight_fault(weights[row])}: {weights[row]}")
+    if not weights.any():
+        raise InputError("every weight is zero; at least one row needs a weight above zero")
+    return weights
+
+
+def _weight_fault(weight: float) -> str:
+    if np.isnan(weight):
+        return "missing"
+    return "negative" if weight < 0 else f"beyond {LARGEST_WEIGHT:g}"
+
+
+def _check_lengths(table: Table, target: Target, name: str) -> None:
+    if len(table) != len(target):
+        raise InputError(f"{name} has {len(table):,} rows but there are {len(target):,} targets: inconsistent lengths")
+    if len(table) == 0:
+        raise InputError(f"{name} has no rows")
+
+
+def _check_task(target: Target, settings: Settings) -> None:
+    is_regression = target.classes is None
+    if is_regression and not settings.traits.can_regress:
+        raise InputError(f"{settings.algorithm} predicts classes; to predict the number {target.name!r}, use cart")
+    if settings.criterion is not None and CRITERIA[settings.criterion].is_regression != is_regression:
+        suitable = " or ".join(repr(name) for name, each in CRITERIA.items() if each.is_regression == is_regression)
+        task = "a number" if is_regression else "classes"
+        raise InputError(f"criterion must be {suitable} to predict {task}; got {settings.criterion!r}")
+    if not is_regression:
+        return
+    if settings.pruning == "error":
+        raise InputError("pruning='error' counts wrong classes, so it cannot prune a tree that predicts a number")
+    sizes = np.abs(target.values)
+    if sizes.max() > LARGEST_TARGET:
+        raise InputError(f"the target in row {sizes.argmax()} (counting from 0) is beyond {LARGEST_TARGET:g}")
