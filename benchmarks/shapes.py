@@ -27,7 +27,7 @@ class Shape:
         return self.y.dtype.kind == "f"
 
 
-def synthetic(n_rows, n_columns, cells="float64", classes=2, gaps=0.0, weighted=False, max_depth=None, seed=0):
+def synthetic(n_rows, n_columns, cells="float64", classes=2, missing=0.0, weighted=False, max_depth=None, seed=0):
     """A noisy rule on up to twelve columns, with one interaction. `classes=0` leaves the target a number."""
     random, total = np.random.default_rng(seed), n_rows + n_rows // 5
     shape = total, n_columns
@@ -59,8 +59,8 @@ def synthetic(n_rows, n_columns, cells="float64", classes=2, gaps=0.0, weighted=
             pl.col(frame.columns[1::3]).mul(2).round().cast(pl.Int64).cast(pl.String),
             pl.col(frame.columns[2::3]).mul(5).round().cast(pl.Int64),
         )
-    if gaps:
-        X[random.random(shape, np.float32) < gaps] = np.nan
+    if missing:
+        X[random.random(shape, np.float32) < missing] = np.nan
     y = score.argsort().argsort() * classes // total if classes else score
     return Shape(X, y, n_rows, random.uniform(0.1, 3, n_rows) if weighted else None, max_depth)
 
@@ -92,7 +92,7 @@ SHAPES: dict[str, Callable[..., Shape]] = {
     "100,000 x 10, a 5,000-level category": partial(synthetic, 100_000, 10, "5000 levels"),
     "10,000 x 20, 26 classes": partial(synthetic, 10_000, 20, classes=26),
     "20,000 x 20, 100 classes": partial(synthetic, 20_000, 20, classes=100),
-    "100,000 x 20, 20% gaps": partial(synthetic, 100_000, 20, gaps=0.2),
+    "100,000 x 20, 20% missing": partial(synthetic, 100_000, 20, missing=0.2),
     "10,000 x 20, weights": partial(synthetic, 10_000, 20, weighted=True),
     "100,000 x 30, three values, weights": partial(synthetic, 100_000, 30, "three", weighted=True),
     "10,000 x 20, regression": partial(synthetic, 10_000, 20, classes=0),

@@ -20,6 +20,7 @@ from peers import PEERS, THREADS, WEKA, j48
 from shapes import SHAPES, as_numbers, synthetic
 
 import phishtree as pt
+from phishtree.runtime.kernels import always_compile
 
 
 def timed(work, seconds=0.5):
@@ -147,7 +148,7 @@ def algorithms(pattern):
     from sklearn.ensemble import RandomForestClassifier
 
     names = ["UCI phishing (all rows)", "1,000,000 x 30, three values", "10,000 x 30", "10,000 x 20, 26 classes"]
-    for name, shape in chosen([*names, "100,000 x 20, 20% gaps", "letter", "adult", "covertype"], pattern):
+    for name, shape in chosen([*names, "100,000 x 20, 20% missing", "letter", "adult", "covertype"], pattern):
         unpruned, _ = fit(cart(shape), shape)
         others = [
             fit(kind(pruning="none", n_jobs=THREADS), shape)[0] / unpruned
@@ -194,11 +195,13 @@ def predictions(_):
         "three values": {"cells": "three"},
     }
     for name, settings in (
-        kinds | {"26 classes": {"classes": 26}, "20% gaps": {"gaps": 0.2}, "regression": {"classes": 0}}
+        kinds | {"26 classes": {"classes": 26}, "20% missing": {"missing": 0.2}, "regression": {"classes": 0}}
     ).items():
         shape = synthetic(1_000_000, 28, **settings)
         X, y = shape.X[:100_000], shape.y[:100_000]
         ours, (theirs, _) = cart(shape).fit(X, y).predict, PEERS["scikit-learn"](X, y, shape, 0)()
+        with always_compile():
+            ours(shape.X[:1])
         batches = shape.X[:1_000_000], shape.X[:1]
         row(name, *(times(timed(lambda: theirs(rows), 0.4)[0] / timed(lambda: ours(rows), 0.4)[0]) for rows in batches))
 

@@ -7,7 +7,7 @@ import numpy as np
 from phishtree.table.typed import Column, Table, Target
 
 
-def mixed_table(seed, n_rows=300, n_classes=2, gaps=0.0, most_categories=7):
+def mixed_table(seed, n_rows=300, n_classes=2, missing=0.0, most_categories=7):
     """`n_classes=0` gives a number to predict."""
     random = np.random.default_rng(seed)
     makers = [
@@ -29,7 +29,7 @@ def mixed_table(seed, n_rows=300, n_classes=2, gaps=0.0, most_categories=7):
     X = np.column_stack(values).astype(float)[:, order]
     signal = np.sin((X - X.mean(axis=0)) / (X.std(axis=0) + 1e-12) * 2) @ random.normal(size=len(columns))
     signal += random.normal(size=n_rows) * 0.7
-    X[random.random(X.shape) < gaps * (random.random(len(columns)) < 0.7)] = np.nan
+    X[random.random(X.shape) < missing * (random.random(len(columns)) < 0.7)] = np.nan
     table = Table(tuple(columns[at] for at in order), X)
     if not n_classes:
         return table, Target("y", signal + 1000)

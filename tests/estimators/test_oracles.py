@@ -88,7 +88,7 @@ def test_the_uci_tables_published_values():
 
 
 @needs_shared
-def test_gain_with_gaps_is_the_textbooks():
+def test_gain_with_missing_values_is_the_textbooks():
     X, y = pt.read_table(TABLES / "watermelon2a.arff")
     assert [pt.information_gain(X[name], y) for name in ("色泽", "纹理")] == pytest.approx([0.252, 0.424], abs=5e-4)
 
@@ -106,12 +106,12 @@ def test_gain_with_gaps_is_the_textbooks():
     ],
 )
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_cart_is_scikit_learns_where_nothing_ties(limits, criterion, gaps):
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_cart_is_scikit_learns_where_nothing_ties(limits, criterion, missing):
     random = np.random.default_rng(3)
     X, weights = random.normal(size=(1_500, 5)).astype(np.float32), random.uniform(0.5, 2, 1_500)
     y = X[:, 0] * X[:, 1] + X[:, 2] + random.normal(size=1_500)
-    X[random.random(X.shape) < gaps] = np.nan
+    X[random.random(X.shape) < missing] = np.nan
     kinds = (pt.CARTRegressor, DecisionTreeRegressor)
     if criterion != "squared_error":
         y, kinds = np.digitize(y, [-0.7, 0.7]), (pt.CARTClassifier, DecisionTreeClassifier)

@@ -1,6 +1,7 @@
 """The estimators inside scikit-learn's own machinery."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import phishtree
 import phishtree as pt
 
 ESTIMATORS = [
@@ -59,3 +61,12 @@ def test_pipeline_grid_search_and_pickle_on_a_frame_with_text(estimator, orders)
 def test_inside_other_ensembles(wrapper, tree):
     X = np.random.default_rng(0).normal(size=(300, 2))
     assert wrapper(tree, n_estimators=10, random_state=0).fit(X, X.sum(axis=1) > 0).score(X, X.sum(axis=1) > 0) > 0.93
+
+
+@pytest.mark.parametrize("name", [name for name in phishtree.__all__ if name.endswith(("Classifier", "Regressor"))])
+def test_the_docstring_describes_every_parameter_and_attribute(name):
+    estimator = getattr(phishtree, name)()
+    described = set(re.findall(r"^(\w+) : ", estimator.__doc__, re.MULTILINE))
+    estimator.fit([[0], [1]], [0, 1])
+    attributes = {each for each in dir(estimator) if each.endswith("_") and not each.startswith("_")}
+    assert described == set(estimator.get_params()) | attributes

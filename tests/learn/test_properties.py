@@ -14,7 +14,7 @@ from phishtree.tree.file import model_from_bytes, model_to_bytes
 TREES = ["id3", "c45", "cart"]
 
 
-@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("missing", [0, 0.05])
 @pytest.mark.parametrize(
     ("settings", "n_classes"),
     [
@@ -26,8 +26,8 @@ TREES = ["id3", "c45", "cart"]
         (Settings("boosted", n_estimators=3), 2),
     ],
 )
-def test_any_number_of_threads_gives_the_same_bits(settings, n_classes, gaps):
-    table, target = mixed_table(4, 40_000, n_classes, gaps)
+def test_any_number_of_threads_gives_the_same_bits(settings, n_classes, missing):
+    table, target = mixed_table(4, 40_000, n_classes, missing)
     weights = np.random.default_rng(0).exponential(2, len(table))
     alone, shared = (train(table, target, replace(settings, n_jobs=n_jobs), weights) for n_jobs in (1, 5))
     for first, second in zip(alone.trees, shared.trees, strict=True):
@@ -38,7 +38,7 @@ def test_any_number_of_threads_gives_the_same_bits(settings, n_classes, gaps):
 @pytest.mark.parametrize("pruning", PRUNINGS)
 @pytest.mark.parametrize("algorithm", TREES)
 def test_row_order_changes_nothing(algorithm, pruning, seed):
-    table, target = mixed_table(seed, 300, 3, gaps=0.1 * (seed % 2))
+    table, target = mixed_table(seed, 300, 3, missing=0.1 * (seed % 2))
     order, settings = np.random.default_rng(seed).permutation(300), Settings(algorithm, pruning)
     shuffled = train(table.take(order), target.take(order), settings)
     np.testing.assert_allclose(train(table, target, settings).scores(table), shuffled.scores(table), atol=1e-9)
@@ -68,7 +68,7 @@ def test_renaming_categories_changes_nothing(algorithm):
     ],
 )
 def test_a_whole_weight_equals_repeated_rows(settings, n_classes, seed):
-    table, target = mixed_table(seed, 200, n_classes, gaps=0.1 * (seed % 2))
+    table, target = mixed_table(seed, 200, n_classes, missing=0.1 * (seed % 2))
     times = np.random.default_rng(seed).integers(0, 4, 200) + (2 if seed > 5 else 0)
     repeated = np.repeat(np.arange(200), times)
     weighted = train(table, target, settings, times.astype(float))
@@ -79,7 +79,7 @@ def test_a_whole_weight_equals_repeated_rows(settings, n_classes, seed):
 @pytest.mark.parametrize("pruning", PRUNINGS)
 @pytest.mark.parametrize("algorithm", TREES)
 def test_pruning_gives_a_sound_tree_with_no_more_nodes(algorithm, pruning, seed):
-    table, target = mixed_table(seed, 400, 2 + seed % 3, gaps=0.15 * (seed % 2), most_categories=15)
+    table, target = mixed_table(seed, 400, 2 + seed % 3, missing=0.15 * (seed % 2), most_categories=15)
     learned, held = (
         (table.take(slice(300)), target.take(slice(300))),
         (table.take(slice(300, None)), target.take(slice(300, None))),
@@ -107,5 +107,5 @@ def test_array_type_and_layout_change_nothing(dtype, layout):
     [*(Settings(name, pruning) for name in TREES for pruning in PRUNINGS), Settings("forest"), Settings("boosted")],
 )
 def test_tiny_tables_fit(settings, n_rows):
-    table, target = mixed_table(n_rows, n_rows, min(n_rows, 2), gaps=0.3)
+    table, target = mixed_table(n_rows, n_rows, min(n_rows, 2), missing=0.3)
     np.testing.assert_allclose(train(table, target, settings).predict_proba(table).sum(axis=1), 1)

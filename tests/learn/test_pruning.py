@@ -1,11 +1,14 @@
 """Pruning by validation rows and by cost, against the definitions written out plainly."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from random_tables import mixed_table
 
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
+from phishtree.table.typed import Column, Table, Target
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL
 
 
@@ -41,7 +44,7 @@ def naive_prune(tree, node, X, y, w, pruning):
 @pytest.mark.parametrize("pruning", ["pre", "post", "both"])
 @pytest.mark.parametrize("algorithm", ["id3", "c45", "cart"])
 def test_validation_pruning_follows_its_definition(algorithm, pruning, seed):
-    table, target = mixed_table(seed, 400, 3, gaps=0.05 * (seed % 2))
+    table, target = mixed_table(seed, 400, 3, missing=0.05 * (seed % 2))
     learned, held = ((table.take(rows), target.take(rows)) for rows in (slice(300), slice(300, None)))
     full = train(*learned, Settings(algorithm, "none")).trees[0]
     _, size = naive_prune(full, 0, held[0].values, held[1].values, np.ones(100), pruning)
@@ -74,3 +77,24 @@ def test_cross_validation_keeps_the_signal_and_drops_the_noise(n_classes, n_rows
     rule = (table.values[:, 0] > 0) & (table.values[:, 1] > 0)
     target.values[:] = rule ^ (random.random(n_rows) < 0.1) if n_classes else rule + random.normal(size=n_rows) / 2
     assert train(table, target, Settings()).n_leaves == 3
+
+
+def upper_limit(n_rows, n_errors, confidence):
+    """C4.5's expected errors in a leaf that gets at least one row wrong."""
+    z, rate = NormalDist().inv_cdf(1 - confidence), (n_errors + 0.5) / n_rows
+    spread = z * np.sqrt(rate * (1 - rate) / n_rows + z**2 / (4 * n_rows**2))
+    return n_rows * (rate + z**2 / (2 * n_rows) + spread) / (1 + z**2 / n_rows)
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "c45", "cart"])
+def test_confidence_decides_whether_a_weak_split_survives(algorithm):
+    """The split turns 9 errors in 20 rows into 2 in 5 and 6 in 15."""
+    table = Table((Column("x", "categorical", ("a", "b")),), np.repeat([[0], [1]], [5, 15], axis=0))
+    target = Target("y", np.repeat([1, 0, 1, 0], [3, 2, 6, 9]), np.arange(2))
+    outcomes = set()
+    for confidence in np.linspace(0.02, 0.5, 25):
+        as_split = upper_limit(5, 2, confidence) + upper_limit(15, 6, confidence)
+        n_leaves = 2 if upper_limit(20, 9, confidence) > as_split + 0.1 else 1
+        assert train(table, target, Settings(algorithm, "error", confidence=confidence)).n_leaves == n_leaves
+        outcomes.add(n_leaves)
+    assert outcomes == {1, 2}

@@ -12,10 +12,10 @@ SPREADS = {
     "ties": lambda random, n: random.normal(size=n).round(2),
     "neighbouring floats": lambda random, n: 1 + random.integers(0, n, n) * 2.0**-52,
     "timestamps and a sentinel": lambda random, n: np.where(random.random(n) < 0.1, -1e300, 1.7e9 + random.random(n)),
-    "both zeros and gaps": lambda random, n: random.choice([0.0, -0.0, 5e-324, np.nan, 1.79e308, -1.79e308], n),
+    "both zeros and missing": lambda random, n: random.choice([0.0, -0.0, 5e-324, np.nan, 1.79e308, -1.79e308], n),
     "falling": lambda random, n: -np.arange(n) / 7,
     "one value": lambda random, n: np.full(n, 0.5),
-    "only gaps": lambda random, n: np.full(n, np.nan),
+    "only missing": lambda random, n: np.full(n, np.nan),
 }
 
 

@@ -1,6 +1,6 @@
-"""Every test in a tree, against a splitter that tries everything."""
+"""Every split in a tree, against a splitter that tries everything."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -21,16 +21,16 @@ def impurity(y, w, criterion):
     return w.sum() * (1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares))
 
 
-def merit(branch, y, w, criterion):
+def gain(branch, y, w, criterion):
     parts = [branch == each for each in np.unique(branch)]
     return impurity(y, w, criterion) - sum(impurity(y[part], w[part], criterion) for part in parts)
 
 
-def every_test(x, categorical, multiway):
-    """Each row's branch, for every way to test the column and to place its gaps."""
-    gaps, values = np.isnan(x), np.unique(x[~np.isnan(x)])
+def every_split(x, categorical, multiway):
+    """Each row's branch, for every way to split the column and to place its missing values."""
+    missing, values = np.isnan(x), np.unique(x[~np.isnan(x)])
     if categorical and multiway:
-        yield from (np.where(gaps, value, x) for value in values)
+        yield from (np.where(missing, value, x) for value in values)
         return
     if categorical:
         lefts = [np.isin(x, some) for size in range(len(values)) for some in combinations(values, size + 1)]
@@ -38,12 +38,12 @@ def every_test(x, categorical, multiway):
         lefts = [x <= value for value in values]
     for left in lefts:
         yield left
-        if gaps.any():
-            yield left | gaps
+        if missing.any():
+            yield left | missing
 
 
-def visits(tree, table, weights):
-    """Each node, with its rows, their weights, and their branches (SPREAD for a gap that is spread)."""
+def nodes_with_rows(tree, table, weights):
+    """Each node, with its rows, their weights, and their branches (FRACTIONAL for every branch)."""
     stack = [(0, np.arange(len(table)), weights)]
     while stack:
         node, rows, w = stack.pop()
@@ -73,50 +73,50 @@ def some_weights(seed, n_rows):
 )
 def test_cart_takes_a_best_split_at_every_node(monkeypatch, seed, n_classes, criterion):
     monkeypatch.setattr(learner, "most_histogram_bins", lambda *_: [0, 4, 64, 64, 12][seed % 5])
-    table, target = mixed_table(seed, 90, n_classes, gaps=0.2 * (seed % 2), most_categories=6)
+    table, target = mixed_table(seed, 90, n_classes, missing=0.2 * (seed % 2), most_categories=6)
     weights, multiway = some_weights(seed, len(table)), seed % 4 == 3
     tree = train(table, target, Settings(pruning="none", criterion=criterion, multiway=multiway), weights).trees[0]
-    for node, rows, w, branch in visits(tree, table, weights):
+    for node, rows, w, branch in nodes_with_rows(tree, table, weights):
         y = target.values[rows]
-        merits = [
-            merit(test, y, w, criterion)
+        gains = [
+            gain(split, y, w, criterion)
             for x, column in zip(table.values[rows].T, table.columns, strict=True)
-            for test in every_test(x, column.kind == "categorical", multiway)
-            if len(np.unique(test)) > 1 and len(np.unique(y)) > 1
+            for split in every_split(x, column.kind == "categorical", multiway)
+            if len(np.unique(split)) > 1 and len(np.unique(y)) > 1
         ]
         expected = np.bincount(y, w, n_classes) / w.sum() if n_classes else [np.average(y, weights=w)]
         assert tree.weight[node] == pytest.approx(w.sum())
         assert tree.value[node] == pytest.approx(expected)
-        assert (branch is not None) == bool(merits)
-        if merits:
-            assert merit(branch, y, w, criterion) == pytest.approx(max(merits), abs=1e-8)
-            assert tree.gain[node] == pytest.approx(max(merits), abs=1e-8)
+        assert (branch is not None) == bool(gains)
+        if gains:
+            assert gain(branch, y, w, criterion) == pytest.approx(max(gains), abs=1e-8)
+            assert tree.gain[node] == pytest.approx(max(gains), abs=1e-8)
 
 
 @pytest.mark.parametrize("seed", range(9))
-def test_id3_takes_the_highest_gain_and_spreads_gaps(seed):
-    table, target = mixed_table(seed, 70, 3, gaps=0.15)
+def test_id3_takes_the_highest_gain_with_fractional_instances(seed):
+    table, target = mixed_table(seed, 70, 3, missing=0.15)
     weights = some_weights(seed, len(table))
     tree = train(table, target, Settings("id3", max_depth=3), weights).trees[0]
-    for node, rows, w, branch in visits(tree, table, weights):
+    for node, rows, w, branch in nodes_with_rows(tree, table, weights):
         assert tree.weight[node] == pytest.approx(w.sum())
-        if branch is not None and node < 4:  # Further down, fragments of rows are too small to split off.
-            merits = [
-                merit(test, target.values[rows][x == x], w[x == x], "entropy")
+        if branch is not None and node < 4:  # Further down, fractions of rows are too small to split off.
+            gains = [
+                gain(split, target.values[rows][x == x], w[x == x], "entropy")
                 for x, column in zip(table.values[rows].T, table.columns, strict=True)
-                for test in every_test(x[x == x], column.kind == "categorical", True)
+                for split in every_split(x[x == x], column.kind == "categorical", True)
             ]
-            assert tree.gain[node] == pytest.approx(max(merits), abs=1e-8)
+            assert tree.gain[node] == pytest.approx(max(gains), abs=1e-8)
 
 
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize(("algorithm", "n_classes"), [("cart", 2), ("cart", 5), ("cart", 0), ("id3", 3), ("c45", 3)])
-def test_counting_and_sorting_give_the_same_tree(monkeypatch, seed, algorithm, n_classes):
-    table, target = mixed_table(seed, 700, n_classes, gaps=0.1 * (seed % 2), most_categories=9)
+def test_histograms_and_presorting_give_the_same_tree(monkeypatch, seed, algorithm, n_classes):
+    table, target = mixed_table(seed, 700, n_classes, missing=0.1 * (seed % 2), most_categories=9)
     settings = Settings(algorithm, "error" if algorithm == "c45" else "none", min_samples_leaf=1 + seed // 4)
     trees = []
-    for most_levels in (0, 254):
-        monkeypatch.setattr(learner, "most_histogram_bins", lambda *_, most=most_levels: most)
+    for most_bins in (0, 254):
+        monkeypatch.setattr(learner, "most_histogram_bins", lambda *_, most=most_bins: most)
         trees.append(train(table, target, settings, some_weights(seed, len(table))).trees[0])
     assert_same_tree(*trees)
 
@@ -130,7 +130,7 @@ def test_subsets_of_many_categories_are_optimal(n_classes):
     table = Table((Column("c", "categorical", tuple(range(12))),), x[:, None])
     tree = train(table, target, Settings(pruning="none", max_depth=1)).trees[0]
     criterion = "gini" if n_classes else "squared_error"
-    best = max(merit(test, target.values, np.ones(400), criterion) for test in every_test(x, True, False))
+    best = max(gain(split, target.values, np.ones(400), criterion) for split in every_split(x, True, False))
     assert tree.gain[0] == pytest.approx(best)
 
 
@@ -165,3 +165,34 @@ def test_one_huge_target_does_not_blur_the_rest():
         0
     ]
     assert tree.column[tree.column >= 0].tolist()[1:] == [4, 4]
+
+
+def root_column(columns, values, labels, **settings):
+    table, target = Table(columns, np.column_stack(values).astype(float)), Target("y", labels, np.arange(2))
+    return columns[train(table, target, Settings(pruning="none", **settings)).trees[0].column[0]].name
+
+
+@pytest.mark.parametrize("n_copies", [1, 100], ids=["presorted", "histograms"])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_cart_breaks_a_tie_by_the_widest_margin_for_the_column_s_range(order, n_copies):
+    """All three part the classes perfectly. `large` has the widest margin in its own units, but not as a share."""
+    columns = {"narrow": [0, 4, 5, 10], "wide": [0, 1, 9, 10], "large": [0, 400, 600, 1000]}
+    names = [list(columns)[at] for at in order]
+    arguments = tuple(map(Column, names)), [np.tile(columns[name], n_copies) for name in names]
+    labels = np.tile([0, 0, 1, 1], n_copies)
+    assert root_column(*arguments, labels) == "wide"
+    assert root_column(*arguments, labels, algorithm="id3") == names[0]
+
+
+@pytest.mark.parametrize(("n_levels", "winner"), [(2, "category"), (4, "number")])
+def test_in_a_tie_a_column_of_k_categories_has_a_margin_of_one_in_k_less_one(n_levels, winner):
+    labels = np.tile([0, 0, 1, 1], 50)
+    columns = Column("number"), Column("category", "categorical", tuple(range(n_levels)))
+    values = [np.tile([0, 1, 3, 4], 50), np.tile([0, 1, 2, 3], 50) * n_levels // 4]
+    assert root_column(columns, values, labels) == root_column(columns[::-1], values[::-1], labels) == winner
+
+
+def test_equal_margins_go_to_the_earliest_column():
+    values, labels = [np.arange(4), np.arange(4) * 2], np.array([0, 0, 1, 1])
+    assert root_column((Column("a"), Column("b")), values, labels) == "a"
+    assert root_column((Column("b"), Column("a")), values[::-1], labels) == "b"

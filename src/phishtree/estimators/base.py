@@ -14,11 +14,13 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from phishtree.learn.settings import Settings
+from phishtree.learn.weights import check_weights, weigh_classes
 from phishtree.runtime.errors import InputError
 from phishtree.table.frames import match_row, match_table, to_table
 from phishtree.table.targets import match_target, to_target
 from phishtree.table.typed import Table, Target
-from phishtree.tree.model import Algorithm, Model
+from phishtree.tree.algorithms import Algorithm
+from phishtree.tree.model import Model
 
 if TYPE_CHECKING:
     from phishtree.render.explanation import Explanation
@@ -35,13 +37,13 @@ class Estimator(BaseEstimator):
     _no_limit: ClassVar[dict[str, Any]] = {}
 
     max_depth: int | None = None
-    min_samples_split: int | float = 2
+    min_samples_split: int | float = Settings.min_samples_split
     min_samples_leaf: int | float = 1
-    min_impurity_decrease: float = 0.0
+    min_impurity_decrease: float = Settings.min_impurity_decrease
     max_features: int | float | str | None = None
     categorical_features: Any = None
     n_jobs: int | None = None
-    random_state: int | np.random.RandomState | None = 0
+    random_state: int | np.random.RandomState | None = Settings.random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Learn from `X` and `y`. `X_val` and `y_val`, if given, steer pruning or early stopping."""
@@ -62,7 +64,7 @@ class Estimator(BaseEstimator):
         return self._model.predict(self._match(X), self.n_jobs)
 
     def apply(self, X: Any) -> np.ndarray:
-        """Each row's leaf; for an ensemble, one for each tree. A spread gap follows the heaviest branch."""
+        """Each row's leaf in each tree. In ID3 and C4.5, a missing value takes the heaviest branch."""
         leaves = self._model.apply(self._match(X), self.n_jobs)
         return leaves if self._model.is_ensemble else leaves[:, 0]
 
@@ -153,11 +155,7 @@ class Estimator(BaseEstimator):
         return table, target, settings, self._weigh(target, sample_weight)
 
     def _weigh(self, target: Target, sample_weight: Any) -> np.ndarray | None:
-        if sample_weight is None:
-            return None
-        from phishtree.learn.training_set import check_weights
-
-        return check_weights(sample_weight, len(target))
+        return None if sample_weight is None else check_weights(sample_weight, len(target))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -178,26 +176,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._model.classes
 
     def _weigh(self, target: Target, sample_weight: Any) -> np.ndarray | None:
-        weights, choice = super()._weigh(target, sample_weight), self.class_weight
-        if choice is None:
-            return weights
-        if not (isinstance(choice, dict) or (isinstance(choice, str) and choice == "balanced")):
-            raise InputError(f"class_weight must be a dict, 'balanced' or None; got {choice!r}")
-        assert target.classes is not None
-        if isinstance(choice, dict):
-            if not all(
-                isinstance(weight, int | float | np.number) and 0 <= weight < np.inf for weight in choice.values()
-            ):
-                raise InputError(f"class_weight must give each class a number of at least 0; got {choice!r}")
-            labels = target.classes.tolist()
-            # A key may name a class that this fold lacks, but then every class that it has must be named.
-            if (stray := [key for key in choice if key not in labels]) and not all(map(choice.__contains__, labels)):
-                raise InputError(f"class_weight names {stray[0]!r}, which is not among the classes {labels[:10]}")
-            by_class = np.array([choice.get(label, 1) for label in labels], np.float64)
-        else:
-            totals = np.bincount(target.values, weights)
-            by_class = totals.sum() / len(totals) / np.where(totals > 0, totals, np.inf)
-        return by_class[target.values] * (1 if weights is None else weights)
+        return weigh_classes(target, self.class_weight, super()._weigh(target, sample_weight))
 
 
 def _plain(value: Any) -> Any:

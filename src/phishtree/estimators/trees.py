@@ -1,4 +1,4 @@
-"""The single trees. docs/python.md describes their parameters."""
+"""The single trees."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,9 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Bunch
 
 from phishtree.estimators.base import Classifier, Estimator
+from phishtree.estimators.docstrings import documented
+from phishtree.learn.algorithms import TRAITS
+from phishtree.learn.settings import Settings
 from phishtree.tree.algorithms import Pruning
 
 if TYPE_CHECKING:
@@ -17,11 +20,11 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SingleTree(Estimator):
-    pruning: Pruning = "cost"
+    pruning: Pruning = TRAITS["cart"].defaults["pruning"]
     ccp_alpha: float | None = None
-    validation_fraction: float = 0.25
+    validation_fraction: float = TRAITS["cart"].validation_fraction
     max_leaf_nodes: int | None = None
-    min_weight_fraction_leaf: float = 0.0
+    min_weight_fraction_leaf: float = Settings.min_weight_fraction_leaf
 
     def rules(self) -> "list[Rule]":
         """The tree as rules with merged conditions, each with its support and confidence."""
@@ -49,12 +52,16 @@ class SingleTree(Estimator):
 
     def decision_path(self, X: Any) -> csr_matrix:
         """Rows by nodes: 1 for each node on the way to the leaf that `apply` gives."""
-        nodes, parents = self.apply(X), self._model.trees[0].parents()
-        shape, rows, steps = (len(nodes), len(parents)), np.arange(len(nodes)), []
-        while len(rows):
-            steps.append((rows, nodes))
-            rows, nodes = rows[nodes > 0], parents[nodes[nodes > 0]]
-        rows, nodes = np.concatenate(steps, axis=1)
+        nodes = self.apply(X)
+        parents = self._model.trees[0].parents()
+        shape = len(nodes), len(parents)
+        rows = np.arange(len(nodes))
+        visited = []
+        while len(rows):  # Every row climbs from its leaf to the root.
+            visited.append((rows, nodes))
+            below_root = nodes > 0
+            rows, nodes = rows[below_root], parents[nodes[below_root]]
+        rows, nodes = np.concatenate(visited, axis=1)
         return csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), shape)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
@@ -72,45 +79,59 @@ class SingleTree(Estimator):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class TreeClassifier(Classifier, SingleTree):
-    confidence: float = 0.25
+    confidence: float = Settings.confidence
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class ID3Classifier(TreeClassifier):
-    """Information gain, one branch a category, and thresholds for numbers. Unpruned by default."""
+    """Quinlan's ID3 decision tree, which splits by information gain.
+
+    Each category gets a branch of its own, and numbers get a threshold. A row with a missing value goes down every
+    branch in part. The tree is not pruned unless you ask.
+    """
 
     algorithm = "id3"
-    pruning: Pruning = "none"
+    pruning: Pruning = TRAITS["id3"].defaults["pruning"]
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class C45Classifier(TreeClassifier):
-    """Gain ratio and error-based pruning: the trees and probabilities of Weka's J48.
+    """Quinlan's C4.5 decision tree, which splits by gain ratio and prunes by estimated errors.
 
-    `min_samples_leaf` is J48's -M and `confidence` its -C.
+    It gives the trees and probabilities of Weka's J48. Each category gets a branch of its own, and a row with a
+    missing value goes down every branch in part.
     """
 
     algorithm = "c45"
-    pruning: Pruning = "error"
-    min_samples_leaf: int | float = 2
+    pruning: Pruning = TRAITS["c45"].defaults["pruning"]
+    min_samples_leaf: int | float = TRAITS["c45"].defaults["min_samples_leaf"]
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class CARTClassifier(TreeClassifier):
-    """Gini impurity and two-way tests, pruned by cross-validated cost-complexity.
+    """A CART decision tree: two-way splits by Gini impurity, pruned by cross-validated cost-complexity.
 
-    `multiway=True` gives each category a branch of its own.
+    Categories are parted into two sets, and each split learns a side for missing values, so neither needs encoding.
+    With `pruning="none"` it is scikit-learn's `DecisionTreeClassifier`.
     """
 
     algorithm = "cart"
     criterion: str = "gini"
-    multiway: bool = False
+    multiway: bool = Settings.multiway
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class CARTRegressor(RegressorMixin, SingleTree):
-    """Squared error and two-way tests, pruned by cross-validated cost-complexity."""
+    """A CART regression tree: two-way splits by squared error, pruned by cross-validated cost-complexity.
+
+    Categories are parted into two sets, and each split learns a side for missing values, so neither needs encoding.
+    With `pruning="none"` it is scikit-learn's `DecisionTreeRegressor`.
+    """
 
     algorithm = "cart"
     criterion: str = "squared_error"
-    multiway: bool = False
+    multiway: bool = Settings.multiway

@@ -1,21 +1,20 @@
 """The rows that a model learns from, checked and with the settings of the fit. Every learner starts from these."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from phishtree.learn.criteria import CRITERIA
 from phishtree.learn.settings import Settings
 from phishtree.learn.shuffling import shuffle_by_content
+from phishtree.learn.weights import LARGEST_WEIGHT, check_weights
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import thread_count
 from phishtree.table.typed import Table, Target
 
 MOST_ROWS = 2**29
-# Sums of these are squared and multiplied, and must stay within float64.
+# Sums of targets are squared and multiplied, and must stay within float64.
 LARGEST_TARGET = 1e100
-LARGEST_WEIGHT = 1e30
 
 
 @dataclass(frozen=True)
@@ -91,32 +90,6 @@ def make_validation_set(table: Table, target: Target, data: TrainingSet) -> Vali
     if data.target.classes is not None and target.values.min() >= len(data.target.classes):
         raise InputError("none of the validation labels occurs among the training labels")
     return ValidationSet(table, target, np.ones(len(table)))
-
-
-def check_weights(given: Any, n_rows: int) -> np.ndarray:
-    try:
-        weights = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
-        raise InputError("sample_weight must hold numbers") from None
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise InputError(
-            f"sample_weight needs one number for each of the {n_rows:,} rows; its shape is {weights.shape}"
-        )
-    valid = (weights >= 0) & (weights <= LARGEST_WEIGHT)
-    if not valid.all():
-        row = valid.argmin()
-        raise InputError(f"the weight in row {row} (counting from 0) is {_weight_fault(weights[row])}: {weights[row]}")
-    if not weights.any():
-        raise InputError("every weight is zero; at least one row needs a weight above zero")
-    return weights
-
-
-def _weight_fault(weight: float) -> str:
-    if np.isnan(weight):
-        return "missing"
-    return "negative" if weight < 0 else f"beyond {LARGEST_WEIGHT:g}"
 
 
 def _check_lengths(table: Table, target: Target, name: str) -> None:

@@ -1,0 +1,95 @@
+"""The Parameters and Attributes of every estimator's docstring. Most are shared, so each is described once."""
+
+from dataclasses import fields
+from inspect import cleandoc
+from textwrap import fill
+from typing import TypeVar
+
+EstimatorClass = TypeVar("EstimatorClass", bound=type)
+
+# By name: the accepted types, and the meaning.
+PARAMETERS = {
+    "criterion": (
+        "str",
+        'The impurity that splits lower: "gini" or "entropy" for classes, "squared_error" for numbers.',
+    ),
+    "multiway": ("bool", "Give each category a branch of its own, rather than part the categories into two sets."),
+    "pruning": (
+        '{"none", "pre", "post", "both", "error", "cost"}',
+        'How the grown tree is cut back. "pre", "post" and "both" judge splits on validation rows, "error" is '
+        'C4.5\'s error-based pruning (for classes only), and "cost" is cost-complexity pruning.',
+    ),
+    "ccp_alpha": ("float or None", 'For pruning="cost": the price of a leaf. None chooses it by cross-validation.'),
+    "confidence": ("float", 'For pruning="error": the confidence level, J48\'s -C. A lower one prunes more.'),
+    "validation_fraction": (
+        "float",
+        "The share of the rows held out for pruning or early stopping that needs validation rows, unless `fit` is "
+        "given `X_val`.",
+    ),
+    "n_estimators": ("int", "The number of trees in a forest, or the most rounds of boosting."),
+    "bootstrap": ("bool", "Draw each tree's rows with replacement."),
+    "learning_rate": ("float", "The factor by which each tree's leaf values are shrunk."),
+    "l2_regularization": ("float", "Added to a leaf's sum of hessians, which shrinks the values of small leaves."),
+    "early_stopping": ("bool", "Stop when the loss on validation rows no longer falls, and keep the best round."),
+    "n_iter_no_change": ("int", "Early stopping waits this many rounds for a lower loss."),
+    "max_depth": ("int or None", "The most splits on a path from the root. None is no limit."),
+    "max_leaf_nodes": ("int or None", "The most leaves in a tree. The splits of highest gain are kept."),
+    "min_samples_split": ("int or float", "The fewest rows in a node that is split. A float is a share of all rows."),
+    "min_samples_leaf": (
+        "int or float",
+        "The fewest rows in a branch. A float is a share of all rows. In C4.5 it is J48's -M: the least weight in "
+        "two of the branches.",
+    ),
+    "min_weight_fraction_leaf": ("float", "The least weight in a branch, as a share of all the weight."),
+    "min_impurity_decrease": ("float", "The least gain of a split, weighted by its node's share of the rows."),
+    "max_features": (
+        'int, float, {"sqrt", "log2"} or None',
+        "How many columns are drawn at random for each split. A float is a share, and None is all of them.",
+    ),
+    "class_weight": (
+        'dict, "balanced" or None',
+        'A factor for the weight of each class\'s rows. "balanced" gives every class the same total weight.',
+    ),
+    "categorical_features": (
+        'list, "all" or None',
+        "Further columns to treat as categories, as names, indices or a mask. Text, boolean and category columns "
+        "always are.",
+    ),
+    "n_jobs": ("int or None", "The number of threads. None is every core. The model is the same for any number."),
+    "random_state": (
+        "int, RandomState or None",
+        "Seeds folds, held-out rows, bootstrap samples and column draws. None gives a new seed for each fit.",
+    ),
+}
+
+ATTRIBUTES = {
+    "classes_": ("ndarray of shape (n_classes,)", "The class labels, sorted."),
+    "ccp_alpha_": ("float or None", "The alpha that cost-complexity pruning used, or None after any other pruning."),
+    "n_estimators_": ("int", "The number of rounds kept."),
+    "feature_importances_": ("ndarray of shape (n_features,)", "Each column's share of the impurity removed."),
+    "n_features_in_": ("int", "The number of columns seen in `fit`."),
+    "feature_names_in_": ("ndarray of shape (n_features,)", "Their names, if `X` had any."),
+}
+MODEL_ATTRIBUTE = ("model_ : Model", "The fitted trees, with the columns and classes that they were fitted on.")
+
+
+def documented(estimator: EstimatorClass) -> EstimatorClass:
+    """Complete an estimator's docstring in the NumPy style, with the defaults that it really has."""
+    defaults = {field.name: field.default for field in fields(estimator)}
+    parameters = [
+        (f"{name} : {kind}, default={defaults[name]!r}", meaning)
+        for name, (kind, meaning) in PARAMETERS.items()
+        if name in defaults
+    ]
+    attributes = [
+        (f"{name} : {kind}", meaning) for name, (kind, meaning) in ATTRIBUTES.items() if hasattr(estimator, name)
+    ]
+    sections = _section("Parameters", parameters), _section("Attributes", [*attributes, MODEL_ATTRIBUTE])
+    estimator.__doc__ = "\n\n".join([cleandoc(estimator.__doc__ or ""), *sections]) + "\n"
+    return estimator
+
+
+def _section(title: str, entries: list[tuple[str, str]]) -> str:
+    indent = " " * 4
+    described = (f"{head}\n{fill(text, 79, initial_indent=indent, subsequent_indent=indent)}" for head, text in entries)
+    return f"{title}\n{'-' * len(title)}\n" + "\n\n".join(described)
