@@ -88,10 +88,10 @@ def test_every_column_type_is_used_and_labels_keep_theirs(kind, column):
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
-def test_a_new_category_counts_as_a_gap(kind):
+def test_a_new_category_counts_as_missing(kind):
     model = kind().fit(pl.DataFrame({"colour": ["red"] * 20 + ["green"] * 10}), ["apple"] * 20 + ["pear"] * 10)
-    new, gap = model.predict_proba(pl.DataFrame({"colour": ["blue", None]}))
-    assert new.tolist() == gap.tolist()
+    new, missing = model.predict_proba(pl.DataFrame({"colour": ["blue", None]}))
+    assert new.tolist() == missing.tolist()
     assert model.predict(pl.DataFrame({"colour": ["blue"]})).tolist() == ["apple"]
 
 

@@ -21,9 +21,9 @@ SPREADS = {
 
 @pytest.mark.parametrize("n_rows", [1, 2, 47, 48, 1_000, 70_000, 1_100_000])
 @pytest.mark.parametrize("spread", SPREADS)
-def test_entries_are_a_stable_sort_with_ties_marked(spread, n_rows):
+def test_the_sorted_index_is_a_stable_sort_with_ties_marked(spread, n_rows):
     values = SPREADS[spread](np.random.default_rng(n_rows), n_rows)
-    (entries,) = encode(Table((Column("x"),), values[:, None]), most_levels=0, threads=1).columns.entries
+    (entries,) = encode(Table((Column("x"),), values[:, None]), most_bins=0, threads=1).features.sorted_index
     order = values.argsort(kind="stable")
     np.testing.assert_array_equal(entries >> 1, order)
     ranked = np.nan_to_num(values[order], nan=np.inf)
