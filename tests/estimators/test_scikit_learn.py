@@ -67,6 +67,6 @@ def test_inside_other_ensembles(wrapper, tree):
 def test_the_docstring_describes_every_parameter_and_attribute(name):
     estimator = getattr(phishtree, name)()
     described = set(re.findall(r"^(\w+) : ", estimator.__doc__, re.MULTILINE))
-    estimator.fit([[0], [1]], [0, 1])
+    estimator.fit(pd.DataFrame({"x": [0, 1]}), [0, 1])
     attributes = {each for each in dir(estimator) if each.endswith("_") and not each.startswith("_")}
     assert described == set(estimator.get_params()) | attributes
