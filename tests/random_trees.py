@@ -1,6 +1,6 @@
 """Hand-built and seeded random models, with rows that probe every branch of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -90,6 +90,12 @@ def build(root, regression=False):
 def model_of(root, columns=COLUMNS, classes=("no", "yes"), algorithm="cart"):
     classes = None if classes is None else np.array(classes)
     return Model(algorithm, tuple(columns), "label", classes, (build(root, classes is None),), "gain")
+
+
+def smoothed(model):
+    """Each node's value halfway to the root's."""
+    [tree] = model.trees
+    return replace(model, trees=(replace(tree, value=(tree.value + tree.value[0]) / 2, unsmoothed_value=tree.value),))
 
 
 def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5):

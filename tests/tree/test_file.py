@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from random_trees import Spec, chain, leaf, model_of, probing_rows, random_model
+from random_trees import Spec, chain, leaf, model_of, probing_rows, random_model, smoothed
 
 from phishtree import InputError
 from phishtree.table.frames import match_table
@@ -16,6 +16,7 @@ from phishtree.tree.arrays import FRACTIONAL
 from phishtree.tree.file import load_model, model_from_bytes, model_to_bytes, save_model
 
 KINDS = ["id3", "c45", "cart", "forest", "boosted"]
+VERSION_1 = Path(__file__).parent / "saved" / "version-1"
 SAVED = sorted(path for path in Path(__file__).parent.glob("saved/*/*.json") if path.stem != "expected")
 
 
@@ -84,6 +85,34 @@ def test_the_current_version_has_a_saved_file_of_each_kind():
     assert {load_model(path).algorithm for path in current} == set(KINDS)
 
 
+def test_the_facts_about_training_come_back():
+    model = smoothed(model_of(Spec((), 0, [leaf(1, 0), leaf(0, 3)]), [Column("x")]))
+    loaded = reloaded(replace(model, weighted=True, has_missing=(True,), class_rows=(1, 3)))
+    assert (loaded.weighted, loaded.has_missing, loaded.class_rows) == (True, (True,), (1, 3))
+    np.testing.assert_array_equal(loaded.trees[0].unsmoothed_value, [[0.25, 0.75], [1, 0], [0, 1]])
+    np.testing.assert_array_equal(loaded.trees[0].value, model.trees[0].value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stated"),
+    [
+        ("c45", ("single", "identity", False)),
+        ("forest", ("mean", "identity", False)),
+        ("boosted", ("sum", "softmax", True)),
+        ("boosted-two-classes", ("sum", "logistic", True)),
+    ],
+)
+def test_a_version_1_file_gains_what_it_left_unsaid(kind, stated):
+    model = reloaded(load_model(VERSION_1 / f"{kind}.json"))
+    assert (model.aggregation, model.link_function, model.weighted) == stated
+
+
+def test_fractions_give_away_the_weights_of_a_version_1_file():
+    document = json.loads((VERSION_1 / "cart.json").read_text("utf-8"))
+    document["nodes"]["weight"] = [weight * 0.35 for weight in document["nodes"]["weight"]]
+    assert model_from_bytes(json.dumps(document).encode()).weighted
+
+
 def test_a_deep_tree():
     assert reloaded(chain(5000)).trees[0].depth() == 5000
 
@@ -129,9 +158,14 @@ def test_damaged_nodes_are_named(name, at, value, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "upgrade phishtree"),
+        ({"version": file.VERSION + 1}, "upgrade phishtree"),
         ({"format": "other"}, "not a phishtree model"),
-        ({"algorithm": "boosted"}, "baseline"),
+        ({"aggregation": "sum"}, "baseline"),
+        ({"aggregation": "median"}, "aggregation 'median' is unknown"),
+        ({"link_function": "logistic"}, "must be identity"),
+        ({"has_missing": [True]}, "one entry a column"),
+        ({"class_rows": [1]}, "one entry a class"),
+        ({"version": 0}, "version is unknown"),
         ({"columns": []}, "no columns"),
         ({"classes": {"type": "int8", "values": [1, 300]}}, "not all of type int8"),
         ({"classes": {"type": "V999999999", "values": [1, 2]}}, "cannot be of type"),
@@ -166,9 +200,12 @@ def test_absent_and_oversized_files(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("algorithm", KINDS)
-def test_any_damage_is_refused_or_harmless(algorithm):
+@pytest.mark.parametrize("version", [1, file.VERSION])
+def test_any_damage_is_refused_or_harmless(algorithm, version):
     """What loads is run in the interpreter, which does check bounds."""
     random, data = np.random.default_rng(0), model_to_bytes(random_model(2, algorithm, depth=2))
+    if version == 1:
+        data = (VERSION_1 / f"{algorithm}.json").read_bytes()
     junk = [-2, -1, 0, 1, 2, 3, 7, 2**31 - 1, 0.5, 1e308, None, True, "x", [], {}, [[1]]]
     outcomes = set()
     for _ in range(500):

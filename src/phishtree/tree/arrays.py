@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_origin
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class Tree:
     value: Annotated[np.ndarray, ArrayLayout(np.float64, per="output")]  # Class probabilities, or one number.
     score: Annotated[np.ndarray, ArrayLayout(np.float64, at_leaf=0)]  # The split's `Model.score_name`.
     gain: Annotated[np.ndarray, ArrayLayout(np.float64, at_leaf=0)]  # The split's weighted impurity decrease.
+    # Only a smoothed tree has this: what `value` was before, which is each node's class frequencies in training.
+    unsmoothed_value: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.column)
@@ -79,7 +81,7 @@ class Tree:
 
     def for_kernel(self) -> Any:
         """The same arrays under the same names in a named tuple, which Numba accepts."""
-        return TreeTuple(**vars(self))
+        return TreeTuple(*(getattr(self, name) for name in LAYOUTS))
 
     def head(self, n_nodes: int) -> "Tree":
         """The first `n_nodes` nodes and their levels, as views: the part of an allocated tree that was filled."""
@@ -107,6 +109,8 @@ class Tree:
                 arrays[name] = np.where(is_split, array[nodes], layout.at_leaf)
         new_number = kept.cumsum(dtype=np.int32) - 1
         arrays["first_child"] = new_number[arrays["first_child"]]
+        if self.unsmoothed_value is not None:
+            arrays["unsmoothed_value"] = self.unsmoothed_value[nodes]
         return Tree(**arrays)
 
     def parents(self) -> np.ndarray:
@@ -125,5 +129,7 @@ class Tree:
         return int(distance.max())
 
 
-LAYOUTS: dict[str, ArrayLayout] = {name: hint.__metadata__[0] for name, hint in Tree.__annotations__.items()}
+LAYOUTS: dict[str, ArrayLayout] = {
+    name: hint.__metadata__[0] for name, hint in Tree.__annotations__.items() if get_origin(hint) is Annotated
+}
 TreeTuple = namedtuple("TreeTuple", LAYOUTS)  # type: ignore[misc]

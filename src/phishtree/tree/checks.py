@@ -27,7 +27,10 @@ def check_trees(nodes: JoinedTrees, model: Model) -> None:
     _check_splits(nodes, model)
     _check_levels(nodes, model)
     _check_weights(nodes)
-    _check_values(nodes, model)
+    _require_all(nodes, np.isfinite(nodes.score) & np.isfinite(nodes.gain), "has a score that is not a number")
+    _check_values(nodes, model, nodes.value)
+    if len(nodes.unsmoothed_value):
+        _check_values(nodes, model, nodes.unsmoothed_value)
 
 
 def _check_lengths(nodes: JoinedTrees, model: Model) -> None:
@@ -38,10 +41,13 @@ def _check_lengths(nodes: JoinedTrees, model: Model) -> None:
     n_nodes = sizes.sum(dtype=np.int64)
     n_outputs = len(model.labels) if model.nodes_hold_probabilities else 1
     lengths = {"node": n_nodes, "output": n_nodes * n_outputs, "level": nodes.n_levels.sum(dtype=np.int64)}
-    for name, array in vars(nodes).items():
-        if name != "tree_sizes":
-            length = n_nodes if name == "n_levels" else lengths[LAYOUTS[name].per]
-            require(len(array) == length, f"{name!r} has {len(array):,} entries where {length:,} are needed")
+    needed = {name: lengths[layout.per] for name, layout in LAYOUTS.items() if name != "level_start"}
+    needed["n_levels"] = n_nodes
+    if len(nodes.unsmoothed_value):
+        needed["unsmoothed_value"] = needed["value"]
+    for name, length in needed.items():
+        found = len(getattr(nodes, name))
+        require(found == length, f"{name!r} has {found:,} entries where {length:,} are needed")
 
 
 def _check_structure(nodes: JoinedTrees) -> None:
@@ -108,9 +114,8 @@ def _check_weights(nodes: JoinedTrees) -> None:
     _require_all(nodes, ~fractional | adds_up, "does not weigh what its children weigh", inner)
 
 
-def _check_values(nodes: JoinedTrees, model: Model) -> None:
-    value = nodes.value.reshape(len(nodes.column), -1)
-    _require_all(nodes, np.isfinite(nodes.score) & np.isfinite(nodes.gain), "has a score that is not a number")
+def _check_values(nodes: JoinedTrees, model: Model, value: np.ndarray) -> None:
+    value = value.reshape(len(nodes.column), -1)
     _require_all(nodes, np.isfinite(value).all(axis=1), "has a value that is not a number")
     if model.nodes_hold_probabilities:
         _require_all(nodes, ((value >= 0) & (value < 1 + ROUNDING)).all(axis=1), "has a probability outside 0 to 1")

@@ -18,11 +18,11 @@ from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.arrays import LAYOUTS
 from phishtree.tree.checks import LARGEST_LEAF_VALUE, check_trees, require
 from phishtree.tree.joined import ARRAY_NAMES, JoinedTrees, join_trees, separate_trees
-from phishtree.tree.migrations import state_aggregation
-from phishtree.tree.model import Model
+from phishtree.tree.migrations import migrate
+from phishtree.tree.model import Aggregation, Model
 
 FORMAT = "phishtree-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2 << 30
 MAX_LABEL_CHARACTERS = 1 << 26
 
@@ -52,7 +52,7 @@ def model_to_bytes(model: Model) -> bytes:
     nodes = join_trees(model.trees)
     try:
         header = orjson.dumps(_header(model), _plain, orjson.OPT_NON_STR_KEYS)
-        check_trees(nodes, _read_header(state_aggregation(orjson.loads(header))))
+        check_trees(nodes, _read_header(orjson.loads(header)))
     except (InputError, orjson.JSONEncodeError) as error:
         raise InputError(f"this model cannot be saved: {error}") from None
     arrays = orjson.dumps(vars(nodes), option=orjson.OPT_SERIALIZE_NUMPY)
@@ -73,8 +73,9 @@ def model_from_bytes(data: bytes, name: str = "the model file") -> Model:
     if type(version) is int and version > VERSION:
         raise InputError(f"{name} has format version {version}; upgrade phishtree, which reads up to {VERSION}")
     try:
-        require(_field(document, "version", int) == VERSION, "its version is unknown")
-        model = _read_header(state_aggregation(document))
+        require(_field(document, "version", int) >= 1, "its version is unknown")
+        document = migrate(document)
+        model = _read_header(document)
         arrays = _field(document, "nodes", dict)
         nodes = JoinedTrees(**{array_name: _read_array(arrays, array_name) for array_name in ARRAY_NAMES})
         check_trees(nodes, model)
@@ -97,12 +98,17 @@ def _header(model: Model) -> dict[str, Any]:
         "format": FORMAT,
         "version": VERSION,
         "algorithm": model.algorithm,
+        "aggregation": model.aggregation,
+        "link_function": model.link_function,
         "target": model.target,
         "classes": classes,
         "columns": model.columns,
         "named": model.named,
         "score_name": model.score_name,
         "baseline": model.baseline,
+        "weighted": model.weighted,
+        "has_missing": model.has_missing,
+        "class_rows": model.class_rows,
         # JSON keys are text, and those of `class_weight` need not be.
         "parameters": {
             name: {"pairs": list(value.items())} if isinstance(value, dict) else value
@@ -131,17 +137,29 @@ def _read_header(document: dict[str, Any]) -> Model:
         parameters={name: _read_parameter(value) for name, value in _field(document, "parameters", dict).items()},
         aggregation=_field(document, "aggregation", str),
         link_function=_field(document, "link_function", str),
+        weighted=_field(document, "weighted", bool),
+        has_missing=tuple(_items(document, "has_missing", bool)),
+        class_rows=tuple(_items(document, "class_rows", int)),
     )
     require(model.algorithm in get_args(Algorithm), f"its algorithm {model.algorithm[:40]!r} is unknown")
     require(len(model.columns) > 0, "it has no columns")
     require(len({column.name for column in model.columns}) == len(model.columns), "two columns share a name")
-    n_outputs = 0
+    require(len(model.has_missing) in (0, len(model.columns)), "'has_missing' needs one entry a column, or none")
+    require(len(model.class_rows) in (0, len(model.labels)), "'class_rows' needs one entry a class, or none")
+    _check_outputs(model)
+    return model
+
+
+def _check_outputs(model: Model) -> None:
+    """The aggregation, link function and baseline must together give one probability a class, or one number."""
+    require(model.aggregation in get_args(Aggregation), f"its aggregation {model.aggregation[:40]!r} is unknown")
+    n_outputs, link_function = 0, "identity"
     if model.aggregation == "sum":
         require(model.classes is not None, "a boosted model needs classes")
-        n_outputs = len(model.labels) if len(model.labels) > 2 else 1
+        n_outputs, link_function = (len(model.labels), "softmax") if len(model.labels) > 2 else (1, "logistic")
     require(len(model.baseline) == n_outputs, f"'baseline' must have {n_outputs} entries")
     require(all(abs(start) < LARGEST_LEAF_VALUE for start in model.baseline), "'baseline' is too large to add up")
-    return model
+    require(model.link_function == link_function, f"its link function must be {link_function}")
 
 
 def _read_column(entry: dict[str, Any]) -> Column:
@@ -192,7 +210,7 @@ def _read_parameter(value: Any) -> Any:
 
 def _read_array(arrays: dict[str, Any], name: str) -> np.ndarray:
     entries = _field(arrays, name, list)
-    is_real = name in LAYOUTS and LAYOUTS[name].dtype is np.float64
+    is_real = name == "unsmoothed_value" or (name in LAYOUTS and LAYOUTS[name].dtype is np.float64)
     if name == "threshold":  # JSON has no infinity.
         entries = [math.inf if entry is None else entry for entry in entries]
     try:  # Unlike NumPy, `array` neither converts text nor rounds.

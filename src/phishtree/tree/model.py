@@ -27,6 +27,10 @@ class Model:
     `aggregation` says how the trees make the raw scores: a `single` tree's values, their `mean` (a forest), or
     `baseline` plus their `sum` (boosting), where tree `t` adds to output `t % len(baseline)`.
     `link_function` says how raw scores become predictions. `algorithm` and `parameters` only record the fit.
+
+    Three facts about training serve to describe the model. If it is `weighted`, a node's weight is not a count of
+    rows. `has_missing` says for each column whether it had missing values, and `class_rows` counts the rows of each
+    class. These two are empty where they are not known.
     """
 
     algorithm: Algorithm
@@ -40,6 +44,9 @@ class Model:
     parameters: dict[str, Any] = field(default_factory=dict)
     aggregation: Aggregation = "single"
     link_function: LinkFunction = "identity"
+    weighted: bool = False
+    has_missing: tuple[bool, ...] = ()
+    class_rows: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         # For learners that do not yet state these two.
