@@ -187,7 +187,7 @@ def meets(condition, value):
     """Whether a whole row meets a condition, as a reader would work it out: a check on the routing kernels."""
     if np.isnan(value):
         return condition.missing is MissingRule.ALL
-    return condition.low < value <= condition.high if condition.codes is None else value in condition.codes
+    return condition.low < value <= condition.high if condition.codes is None else value in condition.included_codes
 
 
 def as_records(table):

@@ -43,9 +43,9 @@ def test_an_unknown_suffix(tmp_path):
 
 def test_a_node_shows_its_id_column_score_and_counts():
     assert texts(to_svg(stump()), "node") == [
-        ["#0 · 6 rows", "size", "gain 0.25", "[3 | 3]"],
-        ["≤ 0.30000000000000004", "or missing", "#1 · 4 rows", "no", "[3 | 1]"],
-        ["> 0.30000000000000004", "#2 · 2 rows", "yes", "[0 | 2]"],
+        ["#0 · 6 rows", "size", "gain 0.25", "[3 | 3]", "50% yes"],
+        ["≤ 0.30000000000000004", "or missing", "#1 · 4 rows", "no", "[3 | 1]", "25% yes"],
+        ["> 0.30000000000000004", "#2 · 2 rows", "yes", "[0 | 2]", "100% yes"],
     ]
 
 

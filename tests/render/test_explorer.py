@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from random_trees import (
@@ -12,10 +13,12 @@ from random_trees import (
     model_of,
     probing_rows,
     random_model,
+    smoothed,
 )
 
 from phishtree.render import explorer
 from phishtree.render.drawing import draw, notebook_html
+from phishtree.render.explorer.abbreviations import abbreviate
 from phishtree.table.typed import Column
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs the playwright package").expect
@@ -130,8 +133,9 @@ def test_markup_stays_text(page, show):
     show(model_of(Spec((), 0, [leaf(1, 0), leaf(0, 1)], levels={0: 0, 1: 1}), [column], (markup, "other")))
     page.get_by_role("tab", name="Try a sample").click()
     page.locator("select").select_option("0")
-    for place in (".pt-prediction", '[data-node="0"] .pt-heading', ".pt-legend li >> nth=0"):
+    for place in (".pt-prediction", '[data-node="0"] .pt-heading'):
         expect(page.locator(place)).to_have_text(markup)
+    expect(page.locator(".pt-classes th").first).to_have_text(markup)
     assert page.locator("img").count() == 0
 
 
@@ -144,6 +148,39 @@ def test_a_large_tree_makes_elements_only_for_what_is_in_view(page, show, model)
     page.get_by_role("tab", name="Try a sample").click()
     page.get_by_label("x", exact=True).fill("4999")
     expect(page.locator(".pt-leaf.pt-lit")).to_be_in_viewport()
+
+
+def test_long_names_that_start_alike_are_told_apart(page, show):
+    names = [f"How satisfied are you with the {end}?" for end in ("speed of delivery", "price", "support team")]
+    below = [Spec((), column, [leaf(1, 0), leaf(0, 1)]) for column in (1, 2)]
+    show(model_of(Spec((), 0, below), map(Column, names)))
+    for node, end in enumerate(["speed of delivery?", "price?", "support team?"]):
+        expect(card(page, node).locator(".pt-heading")).to_have_text(f"How sat… {end}")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"Please rate the {what} of our {whose}" for what in ("speed", "price") for whose in ("shop", "site")],
+        [f"How {adjective} are you with our {what}" for adjective in ("satisfied", "satiated") for what in "ab"],
+        ["请问您对我们的服务和产品的总体" + end for end in ("价格", "速度")],
+    ],
+)
+def test_no_two_abbreviations_start_alike(names):
+    short = abbreviate(names)
+    assert len({short.get(name, name)[:22] for name in names}) == len(names)
+    assert all(len(short[name]) < len(name) + 4 for name in short) and short
+
+
+def test_a_smoothed_weighted_leaf_with_a_long_list(page, show):
+    towns = Column("town", "categorical", tuple(f"town {code}" for code in range(40)))
+    root = Spec((), 0, [leaf(9, 1), leaf(5, 5)], levels={code: code % 2 for code in range(40)})
+    show(replace(smoothed(model_of(root, [towns])), weighted=True))
+    expect(card(page, 2).locator(".pt-foot")).to_have_text("weight 10 · 50% yes")
+    card(page, 2).click()
+    expect(page.locator(".pt-classes tbody tr")).to_have_text(["no550%60%", "yes550%40%"])
+    page.get_by_text("list 1: 20 categories").click()
+    expect(page.locator(".pt-rule details")).to_contain_text("town 37, town 39")
 
 
 def test_a_phone_in_the_dark(page, show):

@@ -29,17 +29,20 @@ def row(model, *values):
 
 def test_text_tree():
     assert text_tree(fruit()).splitlines() == [
-        "all rows  (10 rows)",
+        "all rows  (10 rows, 40% apple)",
         "├─ code = -1 [low]  (6 rows)",
-        "│  ├─ size <= 2.5 → apple  (3 rows, 100%)",
-        "│  └─ size > 2.5 → pear  (3 rows, 66.7%)",
-        "├─ code = 1 [high] → pear  (4 rows, 100%)",
+        "│  ├─ size <= 2.5 → apple  (3 rows, 100% apple)",
+        "│  └─ size > 2.5 → pear  (3 rows, 33.3% apple)",
+        "├─ code = 1 [high] → pear  (4 rows, 0% apple)",
         "└─ code in {0, 7} [level, or odd] → pear  (no rows)",
+        "",
+        "A missing value goes down every branch, and the leaves are averaged by their",
+        "size. A category new to the model counts as missing.",
     ]
 
 
 def test_text_tree_marks_what_it_folds():
-    assert text_tree(fruit(), 1).splitlines()[1] == "├─ code = -1 [low] → … mostly apple  (6 rows, 66.7%)"
+    assert text_tree(fruit(), 1).splitlines()[1] == "├─ code = -1 [low] → … mostly apple  (6 rows, 66.7% apple)"
 
 
 @pytest.mark.parametrize("depth", [-1, 1.5, "2"])
@@ -74,22 +77,25 @@ def test_to_dict_of_subsets_and_of_one_leaf():
     assert to_dict(model_of(leaf(1, 2))) == "yes"
 
 
-def test_rules_merge_siblings_of_one_class():
-    assert [str(rule) for rule in rules(fruit())] == [
-        "IF code in {0, 1, 7} THEN label = pear  (support 4, confidence 100%)",
-        "IF code = -1 AND size <= 2.5 THEN label = apple  (support 3, confidence 100%)",
-        "IF code = -1 AND size > 2.5 THEN label = pear  (support 3, confidence 66.7%)",
+def test_rules_merge_only_siblings_with_the_same_probabilities():
+    leaves = [leaf(0, 4), leaf(3, 0), leaf(1, 4), leaf(0, 2), leaf(0, 0)]
+    root = Spec((), 3, leaves, levels={code: code for code in range(4)}, missing=FRACTIONAL, other=4)
+    assert [str(rule) for rule in rules(model_of(root))] == [
+        "IF colour in {blue, white} THEN label = yes  (support 6, confidence 100%, probability of no 0%)",
+        "IF colour = red THEN label = yes  (support 5, confidence 80%, probability of no 20%)",
+        "IF colour = green THEN label = no  (support 3, confidence 100%, probability of no 100%)",
+        "IF colour = yellow THEN label = yes  (support 0, probability of no 28.6%)",
     ]
-    assert "mixture" in rules_text(fruit())
+    assert "meet no rule" in rules_text(model_of(root))
 
 
 def test_rules_merge_bounds_and_whole_subtrees():
-    alike = Spec((), 3, [leaf(0, 2), leaf(1, 2)], levels={0: 0, 1: 1})
-    middle = Spec((), 0, [leaf(2, 0), alike], 2.0, missing=1)
-    model = model_of(Spec((), 0, [Spec((), 0, [middle, leaf(1, 0)], 5.0), leaf(0, 3)], 9.0))
-    assert rules_text(model).splitlines() == [
-        "IF 2 < size <= 5 or missing THEN label = yes  (support 5, confidence 80%)",
-        "IF size > 9 THEN label = yes  (support 3, confidence 100%)",
+    alike = Spec((), 1, [leaf(0, 2, 0), leaf(0, 3, 0)])
+    middle = Spec((), 0, [leaf(2, 0, 0), alike], 2.0, missing=1)
+    root = Spec((), 0, [Spec((), 0, [middle, leaf(1, 0, 0)], 5.0), leaf(0, 2, 1)], 9.0)
+    assert rules_text(model_of(root, classes=("no", "yes", "maybe"))).splitlines() == [
+        "IF 2 < size <= 5 or missing THEN label = yes  (support 5, confidence 100%)",
+        "IF size > 9 THEN label = yes  (support 3, confidence 66.7%)",
         "IF size <= 2 THEN label = no  (support 2, confidence 100%)",
         "IF 5 < size <= 9 THEN label = no  (support 1, confidence 100%)",
     ]

@@ -22,7 +22,6 @@ from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
 from phishtree.workflow.defaults import FOLDS
 
 if TYPE_CHECKING:
-    from phishtree.tree.model import Model
     from phishtree.workflow.training import Training
 
 TOP_LINES = 24
@@ -91,6 +90,7 @@ def train(
 
 
 def _report(training: "Training", summary: dict[str, Any]) -> None:
+    from phishtree.render.text import top_of_tree
     from phishtree.render.wording import counted, model_name
 
     say(*reading_lines(training.reading))
@@ -115,18 +115,4 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
         print_table(["column", "importance"], ([name, f"{share:.1%}"] for name, share in top))
     else:
         size = f"{counted(model.n_nodes, 'node')}, {counted(model.n_leaves, 'leaf', 'leaves')}"
-        say("", f"{model_name(model)}, pruning {summary['pruning']}: {size}", *_top_of_tree(model))
-
-
-def _top_of_tree(model: "Model") -> list[str]:
-    """The tree down to the greatest depth that fits."""
-    from phishtree.render.text import text_tree
-
-    lines = text_tree(model, 1).split("\n")
-    for depth in range(2, TOP_LINES // 2):
-        if len(deeper := text_tree(model, depth).split("\n")) > TOP_LINES or deeper == lines:
-            break
-        lines = deeper
-    if len(lines) > TOP_LINES:
-        return [*lines[:TOP_LINES], f"… and {len(lines) - TOP_LINES:,} more branches"]
-    return lines
+        say("", f"{model_name(model)}, pruning {summary['pruning']}: {size}", *top_of_tree(model, TOP_LINES))

@@ -14,7 +14,7 @@ import numpy as np
 from phishtree.table.typed import Category, Column
 from phishtree.tree.arrays import Tree
 from phishtree.tree.conditions import Condition, MissingRule
-from phishtree.tree.view import Node, TreeView
+from phishtree.tree.view import Node, TreeView, require_listable
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Line:
 
 def cascade(view: TreeView) -> Iterator[Line]:
     """Each block ends with a line that has no check."""
+    require_listable(view, "the export")
     strahler = _strahler_numbers(view.arrays)
     stack: list[tuple[Node, int, Check | None]] = [(view.root, 0, None)]
     while stack:

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from phishtree.render import palette, wording
+from phishtree.render.key import Key, list_lines
 from phishtree.render.outline import Outline
 from phishtree.runtime.output import printable
 from phishtree.tree.conditions import Condition
@@ -18,6 +19,9 @@ _BREAK_POINT = re.compile(r"(?<=\w[-_])(?<!\de-)(?=[^-_])")
 MOST_CLASSES = 4
 LEGEND_COLUMNS = 6
 LEGEND_CLASSES = 36
+CAPTION_CHARACTERS = 110
+# A key of more lines than this would dwarf the tree.
+MOST_KEY_LINES = 60
 
 FONT = "Helvetica,Arial,Liberation Sans,sans-serif"
 _PREAMBLE = f"""digraph tree {{
@@ -30,26 +34,27 @@ _PREAMBLE = f"""digraph tree {{
 def to_dot(view: TreeView, shown: Outline) -> str:
     folded = shown.folded()
     extremes = palette.extremes(shown.nodes)
-    lines = [_PREAMBLE, f"  label=<{_caption(view, shown)}>;"]
+    key = Key()
+    lines = [_PREAMBLE]
     for node in shown.nodes:
         fill = palette.tint(*palette.shade(view, node, extremes))
         style = "dashed" if node.id in folded else "solid" if node.split else "rounded"
         box = _box(_node_lines(view, node, node.id in folded), style, fill)
         # Graphviz sets an edge's label between two edges, so the condition stands on top of its node instead.
-        branch = _branch_lines(node.condition) if node.condition else ()
+        branch = _branch_lines(node.condition, key) if node.condition else ()
         lines.append(f"  {node.id} [label=<{_stack([*branch, box])}>];")
         if node.parent is not None:
             width = 0.6 + 2.4 * min(node.weight / view.root.weight, 1)
             lines.append(f"  {node.parent} -> {node.id} [penwidth={width:.2f}];")
     for parent, rest in shown.left_out.items():
-        rows = wording.counted(sum(node.weight for node in rest), "row")
-        box = _box([_text(f"… {len(rest):,} more branches"), _small(rows)], "dashed", "white")
+        size = wording.size_text(view, sum(node.weight for node in rest))
+        box = _box([_text(f"… {len(rest):,} more branches"), _small(size)], "dashed", "white")
         lines.append(f"  rest{parent} [label=<{box}>];\n  {parent} -> rest{parent};")
-    return "\n".join([*lines, "}\n"])
+    return "\n".join([*lines, f"  label=<{_caption(view, shown, key)}>;", "}\n"])
 
 
 def _node_lines(view: TreeView, node: Node, folded: bool) -> Iterator[str]:
-    yield _small(f"#{node.id} · {wording.counted(node.weight, 'row')}")
+    yield _small(f"#{node.id} · {wording.size_text(view, node.weight)}")
     answer = wording.answer_text(view, node)
     if node.split is None:
         yield _text(answer, bold=True)
@@ -60,10 +65,19 @@ def _node_lines(view: TreeView, node: Node, folded: bool) -> Iterator[str]:
         yield _small(wording.score_text(view, node.split.score))
     if view.labels and node.weight:
         yield _counts(view, node)
+        yield from _rate_lines(view, node)
     elif node.split:
         yield _small(f"value {answer}")
     if folded:
         yield _small(f"… mostly {answer}" if view.labels else "… more below")
+
+
+def _rate_lines(view: TreeView, node: Node) -> Iterator[str]:
+    """With two classes every node has its rate. With more, the counts say enough above the leaves."""
+    if view.risk_class is not None or node.split is None:
+        rate, *smoothed = wording.rate_parts(view, node)
+        yield _font(_text(rate), 9.5)
+        yield from map(_small, smoothed)
 
 
 def _counts(view: TreeView, node: Node) -> str:
@@ -78,8 +92,8 @@ def _counts(view: TreeView, node: Node) -> str:
     return _font("<br/>".join(map(_text, lines)), 9.5)
 
 
-def _branch_lines(condition: Condition) -> Iterator[str]:
-    text = condition.comparison(wording.MOST_CATEGORIES)
+def _branch_lines(condition: Condition, key: Key) -> Iterator[str]:
+    text = condition.comparison(key.name)
     label = _text(f"≤{text[2:]}" if text.startswith("<=") else text.removeprefix("= "), lines=12)
     separator = "<br/>" if len(text) > LINE_CHARACTERS - 8 else " "
     yield label + separator + _small("or missing") if condition.or_missing else label
@@ -87,18 +101,38 @@ def _branch_lines(condition: Condition) -> Iterator[str]:
         yield _small(meaning)
 
 
-def _caption(view: TreeView, shown: Outline) -> str:
-    notes = [wording.title(view)]
+def _caption(view: TreeView, shown: Outline, key: Key) -> str:
+    sentences = [f"{wording.title(view)}."]
     if len(shown.nodes) < len(view):
-        notes.append(f"{len(shown.nodes):,} of {view.n_nodes:,} nodes shown; dashed ones are folded")
-    present = sorted({node.winner for node in shown.nodes}) if len(view.labels) > MOST_CLASSES else None
-    keys = [
-        f'<td bgcolor="{palette.tint(palette.class_colour(index), 1)}">{_text(str(view.labels[index]))}</td>'
-        for index in (present or range(len(view.labels)))[:LEGEND_CLASSES]
-    ]
-    rows = "".join(f"<tr>{''.join(keys[at : at + LEGEND_COLUMNS])}</tr>" for at in range(0, len(keys), LEGEND_COLUMNS))
-    legend = [f'<table border="0" cellspacing="3" cellpadding="4">{rows}</table>'] if keys else []
-    return _stack([" ", *legend, _font(_text(". ".join(notes) + ".", width=90), 10, GREY)])
+        sentences.append(f"{len(shown.nodes):,} of {view.n_nodes:,} nodes shown; dashed ones are folded.")
+    if view.risk_class is not None:
+        sentences.append(f"Counts are [{view.labels[0]} | {view.labels[1]}].")
+    text = _text(" ".join([*sentences, *wording.notes(view)]), width=CAPTION_CHARACTERS, lines=12)
+    return _stack([" ", *_legend(view, shown), _font(text, 10, GREY), *_key_lines(key)])
+
+
+def _legend(view: TreeView, shown: Outline) -> Iterator[str]:
+    entries = palette.risk_legend(view)
+    if view.labels and not entries:
+        is_few = len(view.labels) <= MOST_CLASSES
+        classes = range(len(view.labels)) if is_few else sorted({node.winner for node in shown.nodes})
+        entries = [(palette.class_colour(index), str(view.labels[index])) for index in classes[:LEGEND_CLASSES]]
+    cells = [f'<td bgcolor="{palette.tint(colour, 1)}">{_text(text)}</td>' for colour, text in entries]
+    rows = [f"<tr>{''.join(cells[at : at + LEGEND_COLUMNS])}</tr>" for at in range(0, len(cells), LEGEND_COLUMNS)]
+    if rows:
+        yield f'<table border="0" cellspacing="3" cellpadding="4">{"".join(rows)}</table>'
+
+
+def _key_lines(key: Key) -> Iterator[str]:
+    """A list is given whole or not at all."""
+    room = MOST_KEY_LINES
+    for name, categories in key.lists.items():
+        lines = list(list_lines(name, categories, CAPTION_CHARACTERS))
+        if len(lines) > room:
+            lines = [f"{name}: {len(categories):,} categories, too many for a picture; draw to .html or .txt"]
+        room = max(room - len(lines), 1)
+        markup = "".join(_text(line, width=2 * CAPTION_CHARACTERS) + '<br align="left"/>' for line in lines)
+        yield _font(markup, 9, GREY)
 
 
 def _box(lines: Iterable[str], style: str, fill: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from phishtree.render import wording
+from phishtree.render.key import count_list
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.table.typed import Column, Table
@@ -118,7 +119,7 @@ def _steps(view: TreeView, row: Table) -> Iterator[Step]:
     while stack:
         node, share, indent, is_fraction = stack.pop()
         if is_fraction and node.condition:
-            text = f"{wording.percent(share)} as if {node.condition.sentence(wording.MOST_CATEGORIES)}:"
+            text = f"{wording.percent(share)} as if {node.condition.sentence(count_list)}:"
             yield Step(node.id, text, node.condition.column.name, None, share, indent)
             indent += 1
         if node.split is None:
@@ -139,7 +140,7 @@ def _steps(view: TreeView, row: Table) -> Iterator[Step]:
 
 def _split_text(column: Column, cell: float, taken: Node | None) -> str:
     condition = taken.condition if taken else None
-    side = condition.comparison(wording.MOST_CATEGORIES).removeprefix("is ") if condition else ""
+    side = condition.comparison(count_list).removeprefix("is ") if condition else ""
     if math.isnan(cell):
         fact = f"{column.name} is missing"
         if column.kind == "categorical":
@@ -148,7 +149,7 @@ def _split_text(column: Column, cell: float, taken: Node | None) -> str:
             fact += f", so it counts as {side.removeprefix('= ')}"
     else:
         fact = f"{column.name} = {_plain(column, cell)}"
-        if condition and len(condition.codes or ()) != 1:
+        if condition and condition.n_categories != 1:
             fact += f", which is {side}"
     meaning = column.meanings[int(cell)] if column.meanings and not math.isnan(cell) else ""
     if words := meaning or column.description:
@@ -157,12 +158,17 @@ def _split_text(column: Column, cell: float, taken: Node | None) -> str:
 
 
 def _leaf_text(view: TreeView, node: Node) -> str:
-    answer, rows = wording.answer_text(view, node), wording.counted(node.weight, "training row")
+    answer = wording.answer_text(view, node)
     if not node.weight:
         return f"no training row was like this, so node {node.id} answers as its parent would: {answer}"
+    if view.model.weighted:
+        holds = f"node {node.id} holds a training weight of {wording.amount(node.weight)}"
+    else:
+        holds = f"node {node.id} holds {wording.counted(node.weight, 'training row')}"
     if not view.labels:
-        return f"node {node.id} holds {rows}, averaging {answer}"
-    return f"node {node.id} holds {rows}, {wording.percent(node.value[node.winner])} {answer}"
+        return f"{holds}, averaging {wording.figure(node.observed[0])}"
+    rate, *smoothed = wording.rate_parts(view, node, name_class=False)
+    return ", ".join([holds, f"{rate} {answer}", *smoothed])
 
 
 def _plain(column: Column, cell: float) -> Any:

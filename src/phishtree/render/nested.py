@@ -4,12 +4,13 @@ from typing import Any
 
 from phishtree.tree.conditions import Condition
 from phishtree.tree.model import Model
-from phishtree.tree.view import Node, single_tree
+from phishtree.tree.view import Node, require_listable, single_tree
 
 
 def to_dict(model: Model) -> Any:
     """A tree of one leaf is its class alone."""
     view = single_tree(model, "to_dict")
+    require_listable(view, "to_dict")
     top: dict[Any, Any] = {}
     stack: list[tuple[Node, dict[Any, Any], list[Any]]] = [(view.root, top, [None])]
     while stack:
@@ -25,4 +26,4 @@ def to_dict(model: Model) -> Any:
 
 
 def _key(condition: Condition) -> Any:
-    return condition.categories[0] if len(condition.codes or ()) == 1 else condition.comparison()
+    return condition.categories[0] if condition.n_categories == 1 else condition.comparison()

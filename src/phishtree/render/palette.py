@@ -1,5 +1,6 @@
 """Colours for classes and numbers."""
 
+from phishtree.render.wording import percent
 from phishtree.tree.view import Node, TreeView
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets were made for colour-blind readers.
@@ -14,8 +15,22 @@ def class_colour(index: int) -> str:
     return CLASS_COLOURS[index % len(CLASS_COLOURS)]
 
 
+def class_colours(view: TreeView) -> list[str]:
+    """Of two classes, the one whose rate is shown always gets the warm colour."""
+    if view.risk_class == 0:
+        return [HIGH, LOW]
+    return [class_colour(index) for index in range(len(view.labels))]
+
+
 def shade(view: TreeView, node: Node, extremes: tuple[float, float]) -> tuple[str, float]:
-    """A node's colour and its strength from 0 to 1: its class and purity, or its distance from the root."""
+    """A node's colour, and its strength from 0 to 1.
+
+    With two classes or a number, it shows how far the node lies above or below the root. With more classes, it
+    shows the predicted class and its purity.
+    """
+    if view.risk_class is not None:
+        risk = _yules_q(node.value[view.risk_class], view.root.value[view.risk_class]) if node.weight else 0.0
+        return HIGH if risk > 0 else LOW, abs(risk)
     if view.labels:
         even = 1 / len(view.labels)
         purity = (node.value[node.winner] - even) / (1 - even) if even < 1 else 1.0
@@ -23,6 +38,20 @@ def shade(view: TreeView, node: Node, extremes: tuple[float, float]) -> tuple[st
     middle, value = view.root.value[0], node.value[0]
     colour, extreme = (HIGH, extremes[1]) if value > middle else (LOW, extremes[0])
     return colour, (value - middle) / (extreme - middle) if extreme != middle else 0.0
+
+
+def risk_legend(view: TreeView) -> list[tuple[str, str]]:
+    """What the two colours mean, for a tree of two classes."""
+    if view.risk_class is None:
+        return []
+    label, base_rate = view.labels[view.risk_class], percent(view.root.value[view.risk_class])
+    return [(LOW, f"under {base_rate} {label}"), (HIGH, f"over {base_rate} {label}")]
+
+
+def _yules_q(rate: float, base_rate: float) -> float:
+    """The odds ratio on a scale from -1 to 1, so that four times the odds looks the same at any base rate."""
+    above, below = rate * (1 - base_rate), base_rate * (1 - rate)
+    return (above - below) / (above + below) if above + below > 0 else 0.0
 
 
 def extremes(nodes: list[Node]) -> tuple[float, float]:

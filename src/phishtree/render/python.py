@@ -97,7 +97,7 @@ def _body(view: TreeView, lines: list[Line]) -> Iterator[str]:
             yield f"{indent}if {_condition(line.check)}:"
             indent += "    "
         if line.leaf:
-            answer, support = _plain(view.answer(line.leaf)), wording.support_text(view, line.leaf)
+            answer, support = _plain(view.answer(line.leaf)), wording.support_text(view, line.leaf, name_class=False)
             yield f"{indent}return {answer!r}  # {support}"
         elif line.action == "mix":
             yield f"{indent}return _mix(row)"

@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from phishtree.render import wording
+from phishtree.render.key import Key, footer
 from phishtree.runtime.output import printable
 from phishtree.tree.arrays import TIE
-from phishtree.tree.conditions import Condition
+from phishtree.tree.conditions import Condition, ListNamer, either
 from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView, single_tree
 
 MIXED = -1
 FRACTIONAL_NOTE = (
     "A row that lacks a value the tree asks for, or has a category new to it, may meet no rule. "
-    "It then gets a mixture of the rules that it could meet, weighted by their support."
+    "It then gets the average of the rules that it could meet, weighted by their support."
 )
 
 
@@ -25,64 +26,81 @@ FRACTIONAL_NOTE = (
 class Rule:
     """One condition a column. `support` is the weight of the training rows that the rule covers.
 
-    `confidence` is the share of that weight in the predicted class; it is None for regression.
+    `confidence` is the share of that weight in the predicted class. `probability` is the model's for that class,
+    which smoothing makes differ. Both are None for regression. Of two classes, `risk` has the rarer and its
+    probability.
     """
 
     conditions: tuple[Condition, ...]
     target: str
     prediction: Any
     support: float
-    confidence: float | None
+    confidence: float | None = None
+    probability: float | None = None
+    risk: tuple[Any, float] | None = None
 
     def __repr__(self) -> str:
-        several = len(self.conditions) > 1
-        parts = [f"({each})" if several and each.or_missing else str(each) for each in self.conditions]
+        return self.sentence()
+
+    def sentence(self, name_list: ListNamer | None = None) -> str:
+        parts = []
+        for condition in self.conditions:
+            text = condition.sentence(name_list)
+            parts.append(f"({text})" if condition.or_missing and len(self.conditions) > 1 else text)
         premise = f"IF {' AND '.join(parts)} THEN" if parts else "ALWAYS"
-        evidence, prediction = f"support {wording.amount(self.support)}", self.prediction
-        if self.confidence is None:
-            prediction = wording.figure(prediction)
-        elif self.support:
-            evidence += f", confidence {wording.percent(self.confidence)}"
-        return printable(f"{premise} {self.target or 'prediction'} = {prediction}  ({evidence})")
+        prediction = wording.figure(self.prediction) if self.confidence is None else self.prediction
+        return printable(f"{premise} {self.target or 'prediction'} = {prediction}  ({', '.join(self._evidence())})")
+
+    def _evidence(self) -> Iterator[str]:
+        yield f"support {wording.amount(self.support)}"
+        if self.confidence is None or self.probability is None:
+            return
+        if self.support:
+            yield f"confidence {wording.percent(self.confidence)}"
+        if self.risk is not None:
+            label, probability = self.risk
+            yield f"probability of {label} {wording.percent(probability)}"
+        elif wording.percent(self.probability) != wording.percent(self.confidence):
+            yield f"probability {wording.percent(self.probability)}"
 
 
 def rules(model: Model) -> list[Rule]:
-    """The best supported first. Branches that all end in one class make one rule."""
+    """The best supported first. Branches make one rule only if they give the same probabilities, or number."""
     view = single_tree(model, "a list of rules")
-    return sorted((_rule(view, *group) for group in _groups(view)), key=lambda rule: -rule.support)
+    return sorted((_rule(view, column, group) for column, group in _groups(view)), key=lambda rule: -rule.support)
 
 
 def rules_text(model: Model) -> str:
-    """One rule a line, then what becomes of missing values if the rules alone do not say."""
-    lines = [str(rule) for rule in rules(model)]
-    return "\n".join([*lines, "", FRACTIONAL_NOTE] if model.has_fractional_splits else lines)
+    """One rule a line, then the long lists of categories, and what becomes of missing values."""
+    key = Key()
+    lines = [rule.sentence(key.name) for rule in rules(model)]
+    notes = [FRACTIONAL_NOTE] if model.has_fractional_splits else wording.missing_notes(TreeView(model))
+    return "\n".join([*lines, *map(printable, footer(key, notes))])
 
 
-def _groups(view: TreeView) -> Iterator[tuple[int, int | None, list[Node]]]:
-    """Each outcome, with the column that was split and the siblings that share it."""
+def _groups(view: TreeView) -> Iterator[tuple[int | None, list[Node]]]:
+    """Siblings that all end in one outcome, with the column that their parent splits."""
     outcomes = _outcomes(view)
     if outcomes[0] != MIXED:
-        yield outcomes[0], None, [view.root]
+        yield None, [view.root]
         return
     stack = [view.root]
     while stack:
-        node, siblings = stack.pop(), defaultdict(list)
+        node = stack.pop()
         assert node.split is not None
+        siblings = defaultdict(list)
         for child in view.children(node):
             if child.path[node.split.index].is_possible:
                 siblings[outcomes[child.id]].append(child)
         stack.extend(reversed(siblings.pop(MIXED, [])))
-        for outcome, group in siblings.items():
-            yield outcome, node.split.index, group
+        for group in siblings.values():
+            yield node.split.index, group
 
 
 def _outcomes(view: TreeView) -> list[int]:
-    """For each node, the one class (or the rank of the one number) that all its leaves give, or MIXED."""
-    value = view.arrays.value
-    if view.labels:
-        outcomes = (value >= value.max(axis=1, keepdims=True) - TIE).argmax(axis=1).tolist()
-    else:
-        outcomes = np.unique(value[:, 0], return_inverse=True)[1].tolist()
+    """For each node, a number for the one value that all its leaves give, or MIXED."""
+    value = view.arrays.value.round(12) if view.labels else view.arrays.value
+    outcomes = np.unique(value, axis=0, return_inverse=True)[1].ravel().tolist()
     for node in np.flatnonzero(view.arrays.n_children)[::-1].tolist():
         first = view.arrays.first_child.item(node)
         below = set(outcomes[first : first + view.arrays.n_children.item(node)])
@@ -90,18 +108,20 @@ def _outcomes(view: TreeView) -> list[int]:
     return outcomes
 
 
-def _rule(view: TreeView, outcome: int, column: int | None, group: list[Node]) -> Rule:
+def _rule(view: TreeView, column: int | None, group: list[Node]) -> Rule:
     path = dict(group[0].path)
     if column is not None and len(group) > 1:
-        parts = [node.path[column] for node in group]
-        codes = frozenset[int]().union(*(part.codes or () for part in parts))
-        path[column] = replace(parts[0], codes=codes, missing=max(part.missing for part in parts))
-    conditions, support = tuple(path.values()), sum(node.weight for node in group)
+        path[column] = either([node.path[column] for node in group])
+    conditions = tuple(path.values())
+    support = sum(node.weight for node in group)
+    leaf = group[0].id
+    while view.arrays.n_children[leaf]:
+        leaf = view.arrays.first_child[leaf]
+    value = view.arrays.value[leaf]
     if not view.labels:
-        leaf = group[0].id
-        while view.arrays.n_children[leaf]:
-            leaf = view.arrays.first_child[leaf]
-        return Rule(conditions, view.model.target, view.arrays.value.item(leaf, 0), support, None)
-    right = sum(node.weight * node.value[outcome] for node in group)
-    confidence = right / support if support else group[0].value[outcome]
-    return Rule(conditions, view.model.target, view.labels[outcome], support, confidence)
+        return Rule(conditions, view.model.target, value.item(0), support)
+    winner = int((value >= value.max() - TIE).argmax())
+    right = sum(node.counts[winner] for node in group)
+    confidence = right / support if support else value.item(winner)
+    risk = None if view.risk_class is None else (view.labels[view.risk_class], value.item(view.risk_class))
+    return Rule(conditions, view.model.target, view.labels[winner], support, confidence, value.item(winner), risk)

@@ -6,8 +6,6 @@ from phishtree.runtime.errors import InputError
 from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView
 
-# A branch that lists more categories than this says how many it leaves out.
-MOST_CATEGORIES = 12
 ALGORITHM_NAMES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "forest": "Forest", "boosted": "Boosting"}
 
 
@@ -21,9 +19,9 @@ def counted(number: float, noun: str, plural: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100% unless it is so."""
-    if 1e-9 < share < 0.001:
-        return "<0.1%"
+    """Never 0% or 100% unless it is so. A small rate keeps two digits, so that rare risks can be compared."""
+    if 1e-9 < share < 0.01:
+        return "<0.001%" if share < 1e-5 else f"{100 * share:.2g}%"
     return ">99.9%" if 0.999 < share < 1 - 1e-9 else f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
@@ -38,12 +36,50 @@ def answer_text(view: TreeView, node: Node) -> str:
     return f"{node.value[0]:+.4g}" if view.model.aggregation == "sum" else figure(node.value[0])
 
 
-def support_text(view: TreeView, node: Node) -> str:
-    """Such as "54 rows, 90.7%"."""
-    if not node.weight:
+def size_text(view: TreeView, weight: float) -> str:
+    if not weight:
         return "no rows"
-    rows = counted(node.weight, "row")
-    return f"{rows}, {percent(node.value[node.winner])}" if view.labels else rows
+    return f"weight {amount(weight)}" if view.model.weighted else counted(weight, "row")
+
+
+def rate_parts(view: TreeView, node: Node, name_class: bool = True) -> list[str]:
+    """The class's rate in training, such as "9.3% bad", then the probability that smoothing makes of it.
+
+    The class is the view's `risk_class`. Without one, or if it may not be named, it is the predicted class.
+    """
+    if not (view.labels and node.weight):
+        return []
+    shown, name = node.winner, ""
+    if name_class and view.risk_class is not None:
+        shown, name = view.risk_class, f" {view.labels[view.risk_class]}"
+    observed, predicted = percent(node.observed[shown]), percent(node.value[shown])
+    return [observed + name] if observed == predicted else [observed + name, f"smoothed {predicted}"]
+
+
+def support_text(view: TreeView, node: Node, name_class: bool = True) -> str:
+    """Such as "54 rows, 9.3% bad, smoothed 8.1%"."""
+    return ", ".join([size_text(view, node.weight), *rate_parts(view, node, name_class)])
+
+
+def notes(view: TreeView) -> list[str]:
+    """What a reader needs, besides the branches, to apply the tree by hand."""
+    sentences = missing_notes(view)
+    if view.is_smoothed and view.labels and len(view) > 1:
+        sentences.append("Predictions use the smoothed rate, which is shrunk toward the parent's.")
+    return sentences
+
+
+def missing_notes(view: TreeView) -> list[str]:
+    sentences = []
+    if view.model.has_fractional_splits:
+        sentences.append("A missing value goes down every branch, and the leaves are averaged by their size.")
+    elif view.implies_missing.any():
+        heaviest = "the greatest weight" if view.model.weighted else "the most rows"
+        where = "Where no branch mentions it, a" if any(view.model.has_missing) else "A"
+        sentences.append(f"{where} missing value takes the branch with {heaviest} (the first, on a tie).")
+    if len(view.arrays.levels):
+        sentences.append("A category new to the model counts as missing.")
+    return sentences
 
 
 def score_text(view: TreeView, score: float) -> str:

@@ -3,16 +3,21 @@
 Nodes are made on demand, so looking at the top of a tree costs nothing for the rest of it.
 """
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
+
+import numpy as np
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, TIE
 from phishtree.tree.conditions import Condition, MissingRule
 from phishtree.tree.model import Model
+
+# The most categories that `require_listable` lets an export write out.
+MOST_LISTED = 10_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +42,7 @@ class Node:
 
     `condition` is the branch that leads here, with only the categories and missing values that can reach it.
     `path` merges every condition from the root, by column index. `share` is of the parent's weight.
+    `value` is what the node predicts, and `observed` what training saw there; only smoothing makes them differ.
     """
 
     id: int
@@ -48,11 +54,12 @@ class Node:
     weight: float
     share: float
     value: list[float]
+    observed: list[float]
 
     @property
     def counts(self) -> list[float]:
         """The training weight of each class."""
-        return [share * self.weight for share in self.value]
+        return [share * self.weight for share in self.observed]
 
     @property
     def winner(self) -> int:
@@ -71,6 +78,8 @@ class TreeView:
         self.index = tree
         self.arrays = model.trees[tree]
         self.labels = model.labels if model.nodes_hold_probabilities else []
+        self.is_smoothed = self.arrays.unsmoothed_value is not None
+        self.observed = self.arrays.value if self.arrays.unsmoothed_value is None else self.arrays.unsmoothed_value
         self.root = self._node(0, None, None, {})
 
     def __len__(self) -> int:
@@ -80,6 +89,31 @@ class TreeView:
     def n_nodes(self) -> int:
         """As the model reports it, which counts each of the empty branches that share a node here."""
         return len(self) if self.model.is_ensemble else self.model.n_nodes
+
+    @cached_property
+    def risk_class(self) -> int | None:
+        """Of two classes, the one whose rate is shown: the rarer, or else the second."""
+        if len(self.labels) != 2:
+            return None
+        first, second = self.model.class_rows or self.root.observed
+        return 0 if first < second else 1
+
+    @cached_property
+    def implies_missing(self) -> np.ndarray:
+        """For each node, whether its split follows the general rule for a column that had no missing values.
+
+        That rule sends them to the heaviest child, or the first of the heaviest.
+        """
+        arrays = self.arrays
+        implied = np.zeros(len(arrays), bool)
+        if self.model.has_missing:
+            parents = arrays.parents()[1:]
+            by_weight = np.lexsort((-arrays.weight[1:], parents))  # Stable, so the first wins a tie.
+            inner, first = np.unique(parents[by_weight], return_index=True)
+            heaviest_branch = by_weight[first] + 1 - arrays.first_child[inner]
+            was_complete = ~np.array(self.model.has_missing)[arrays.column[inner]]
+            implied[inner] = was_complete & (arrays.missing_branch[inner] == heaviest_branch)
+        return implied
 
     def answer(self, node: Node) -> Any:
         return self.labels[node.winner] if self.labels else node.value[0]
@@ -92,7 +126,9 @@ class TreeView:
         children = []
         for child, asked in enumerate(node.split.branches, self.arrays.first_child.item(node.id)):
             merged = asked if settled is None else asked & settled
-            reachable = Condition(asked.column, merged.missing, asked.low, asked.high, merged.codes)
+            # "Not in" the sibling's list reads better than a second long list.
+            listing = asked if asked.excludes and merged.has_values and not merged.is_short else merged
+            reachable = replace(asked, missing=merged.missing, codes=listing.codes, excludes=listing.excludes)
             children.append(self._node(child, node, reachable, {**node.path, index: merged}))
         return children
 
@@ -116,29 +152,32 @@ class TreeView:
             weight=weight,
             share=weight / parent.weight if parent and parent.weight else 1.0,
             value=self.arrays.value[at].tolist(),
+            observed=self.observed[at].tolist(),
         )
 
     def _split(self, at: int) -> Split:
         arrays = self.arrays
         index = arrays.column.item(at)
-        missing_branch = arrays.missing_branch.item(at)
         column = self.model.columns[index]
-        missing = [MissingRule.SHARE if missing_branch == FRACTIONAL else MissingRule.NONE] * arrays.n_children.item(at)
-        if missing_branch != FRACTIONAL:
+        missing_branch = arrays.missing_branch.item(at)
+        is_fractional = missing_branch == FRACTIONAL
+        missing = [MissingRule.SHARE if is_fractional else MissingRule.NONE] * arrays.n_children.item(at)
+        if not is_fractional:
             missing[missing_branch] = MissingRule.ALL
+        condition = partial(Condition, column, states_missing=not self.implies_missing[at])
         if column.kind == "categorical":
-            groups = self._categories_by_branch(at, column)
-            branches = tuple(Condition(column, missing[b], codes=frozenset(g)) for b, g in enumerate(groups))
+            branches = tuple(
+                condition(rule, codes=codes, excludes=excludes)
+                for rule, (codes, excludes) in zip(missing, self._codes_by_branch(at), strict=True)
+            )
         else:
             threshold = arrays.threshold.item(at)
-            branches = (
-                Condition(column, missing[0], -math.inf, threshold),
-                Condition(column, missing[1], threshold, math.inf),
-            )
-        has_empty = arrays.other_branch.item(at) != AS_MISSING
-        return Split(index, column, arrays.score.item(at), branches, missing_branch == FRACTIONAL, has_empty)
+            branches = condition(missing[0], high=threshold), condition(missing[1], low=threshold)
+        has_empty_branch = arrays.other_branch.item(at) != AS_MISSING
+        return Split(index, column, arrays.score.item(at), branches, is_fractional, has_empty_branch)
 
-    def _categories_by_branch(self, at: int, column: Column) -> list[list[int]]:
+    def _codes_by_branch(self, at: int) -> Iterator[tuple[frozenset[int], bool]]:
+        """Each branch's `codes` and `excludes`. The branch for unlisted levels excludes those of its siblings."""
         arrays = self.arrays
         span = slice(arrays.level_start[at], arrays.level_start[at + 1])
         levels = arrays.levels[span].tolist()
@@ -146,9 +185,8 @@ class TreeView:
         for level, branch in zip(levels, arrays.level_branch[span].tolist(), strict=True):
             groups[branch].append(level)
         other = arrays.missing_branch[at] if arrays.other_branch[at] == AS_MISSING else arrays.other_branch[at]
-        if other != FRACTIONAL:
-            groups[other].extend(set(range(len(column.categories))).difference(levels))
-        return groups
+        for branch, group in enumerate(groups):
+            yield (frozenset(levels).difference(group), True) if branch == other else (frozenset(group), False)
 
 
 def single_tree(model: Model, job: str) -> TreeView:
@@ -156,3 +194,15 @@ def single_tree(model: Model, job: str) -> TreeView:
     if model.is_ensemble:
         raise InputError(f"{job} needs a single tree (id3, c45 or cart), and this is a {model.algorithm} model")
     return TreeView(model)
+
+
+def require_listable(view: TreeView, job: str) -> None:
+    """For a job that names all of a column's categories at each multiway split, even those that never came there."""
+    arrays = view.arrays
+    sizes = np.array([len(column.categories) for column in view.model.columns])
+    n_listed = int(sizes[arrays.column[arrays.other_branch != AS_MISSING]].sum())
+    if n_listed > MOST_LISTED:
+        raise InputError(
+            f"{job} would list {n_listed:,} categories, and the limit is {MOST_LISTED:,}; "
+            "prune the tree, or leave out the columns with thousands of categories"
+        )

@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from phishtree.render import palette, wording
+from phishtree.render.explorer.abbreviations import abbreviate
+from phishtree.render.key import Key
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.model import Model
-from phishtree.tree.view import TreeView
+from phishtree.tree.view import Node, TreeView
 
-RULE_CATEGORIES = 50
 _ARRAYS = (
     *("column", "first_child", "n_children", "missing_branch", "other_branch"),
     *("level_start", "levels", "level_branch", "weight", "value", "score"),
@@ -20,41 +21,80 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
     """Plain JSON values. The whole tree is always there: `max_depth` says how much starts unfolded."""
     wording.check_depth(max_depth)
     view = TreeView(model, tree)
+    key = Key()
+    words = _wording(view, key)
+    labels = [str(label) for label in view.labels]
+    names = [column.name for column in model.columns]
     return {
         "title": wording.title(view),
+        "notes": wording.notes(view),
         "score_name": model.score_name,
+        "weighted": model.weighted,
         "n_trees": len(model.trees) if model.is_ensemble else None,
         "n_nodes": view.n_nodes,
         "open_depth": None if max_depth is None else int(max_depth),
         "tie": TIE,
-        "labels": [str(label) for label in view.labels],
-        "colours": [palette.class_colour(index) for index in range(len(view.labels))],
+        "labels": labels,
+        "colours": palette.class_colours(view),
+        "risk_class": view.risk_class,
+        "risk_legend": [list(entry) for entry in palette.risk_legend(view)],
         "columns": [_column(column) for column in model.columns],
+        "lists": key.lists,
+        "abbreviations": [[*pair] for texts in (names, labels, words["branch"]) for pair in abbreviate(texts).items()],
         "nodes": {
             **{name: getattr(view.arrays, name).tolist() for name in _ARRAYS},
+            "observed": view.observed.tolist() if view.is_smoothed else None,
             "threshold": [None if threshold == math.inf else threshold for threshold in view.arrays.threshold.tolist()],
-            **_wording(view),
+            **words,
         },
     }
 
 
 def _column(column: Column) -> dict[str, Any]:
-    categories = [str(category) for category in column.categories]
-    return {**vars(column), "categories": categories, "meanings": list(column.meanings)}
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "description": column.description,
+        "categories": [str(category) for category in column.categories],
+        "meanings": list(column.meanings),
+    }
 
 
-def _wording(view: TreeView) -> dict[str, list[Any]]:
-    """A node's `rule` is all that its path asks of the column split last; its ancestors have the rest."""
+def _wording(view: TreeView, key: Key) -> dict[str, list[Any]]:
+    """An array for each field, with an entry a node."""
     entries: list[Any] = [None] * len(view)
     extremes = view.arrays.value[:, 0].min().item(), view.arrays.value[:, 0].max().item()
     for node in view.walk():
-        branch = meaning = rule = ""
-        if node.condition:
-            branch = node.condition.comparison(wording.MOST_CATEGORIES)
-            branch += " or missing" * node.condition.or_missing
-            meaning = node.condition.meaning()
-            rule = node.path[view.arrays.column.item(node.parent or 0)].sentence(RULE_CATEGORIES)
         colour, strength = palette.shade(view, node, extremes)
-        entries[node.id] = branch, meaning, rule, wording.answer_text(view, node), colour, round(strength, 2)
-    names = "branch", "meaning", "rule", "answer", "colour", "strength"
-    return {name: [entry[at] for entry in entries] for at, name in enumerate(names)}
+        entries[node.id] = {
+            **_branch_wording(view, node, key),
+            "answer": wording.answer_text(view, node),
+            "colour": colour,
+            "strength": round(strength, 2),
+        }
+    return {name: [entry[name] for entry in entries] for name in entries[0]}
+
+
+def _branch_wording(view: TreeView, node: Node, key: Key) -> dict[str, Any]:
+    """A node's `rule` is all that its path asks of the column split last; its ancestors have the other columns.
+
+    Merging long lists of categories would make a new list for every node. So there `merged` is false, and the rule
+    is the branch alone. `list` names the entry of the key that the branch refers to, if any.
+    """
+    if node.condition is None:
+        return {"branch": "", "meaning": "", "rule": "", "merged": True, "list": ""}
+    used_lists = []
+
+    def name_list(column: Column, codes: list[int]) -> str:
+        used_lists.append(key.name(column, codes))
+        return used_lists[-1]
+
+    branch = node.condition.comparison(name_list)
+    whole_path = node.path[view.arrays.column.item(node.parent or 0)]
+    return {
+        "branch": f"{branch} or missing" if node.condition.or_missing else branch,
+        "meaning": node.condition.meaning(),
+        "rule": whole_path.sentence() if whole_path.is_short else node.condition.sentence(key.name),
+        "merged": whole_path.is_short,
+        "list": used_lists[0] if used_lists else "",
+    }

@@ -3,17 +3,17 @@
 const CARD = { width: 216, height: 66, column: 268, row: 78 };
 
 function card(tree, node, isOpen, toggle) {
-  const { branch, meaning, answer, weight, value, colour, strength } = tree.nodes;
+  const { branch, meaning, answer, weight, observed, colour, strength } = tree.nodes;
   const column = tree.splitColumn(node);
-  const condition =
-    [branch[node].replace(/^<=/, "≤"), meaning[node]].filter(Boolean).join(" · ") || "all rows";
+  const describe = (text) => [text.replace(/^<=/, "≤"), meaning[node]].filter(Boolean).join(" · ") || "all rows";
+  const condition = describe(branch[node]);
   const asked = tree.splitColumn(tree.parent[node])?.name ?? "";
   const heading = column ? column.name : answer[node];
-  const rows = weight[node] ? counted(weight[node], "row") : "no rows";
+  const support = [tree.support(node), rateText(tree, node)].filter(Boolean).join(" · ");
   const attributes = {
     role: "treeitem",
-    title: `${asked} ${condition}\n${heading}`,
-    "aria-label": `${asked} ${condition}: ${column ? "splits on " : ""}${heading}, ${rows}`,
+    title: `${asked} ${condition}\n${heading}\n${support}`,
+    "aria-label": `${asked} ${condition}: ${column ? "splits on " : ""}${heading}, ${support}`,
     "aria-level": tree.depth[node] + 1,
     "data-node": node,
     "--pt-colour": colour[node],
@@ -26,13 +26,21 @@ function card(tree, node, isOpen, toggle) {
     element(
       "div.pt-condition",
       {},
-      asked && element("span.pt-source", {}, asked),
-      element("span", {}, condition),
+      asked && element("span.pt-source", {}, tree.brief(asked)),
+      element("span", {}, describe(tree.brief(branch[node]))),
     ),
-    element("div.pt-heading", {}, heading),
-    element("div.pt-foot", {}, weight[node] > 0 && classBar(tree, value[node]), element("span", {}, rows)),
+    element(column && !heading.endsWith("?") ? "div.pt-heading.pt-question" : "div.pt-heading", {}, tree.brief(heading)),
+    element("div.pt-foot", {}, weight[node] > 0 && classBar(tree, observed[node]), element("span", {}, support)),
     column && foldButton(tree.below[node], isOpen, toggle),
   );
+}
+
+/** The rarer of two classes' rate in training, or else a leaf's rate of its own class. */
+function rateText(tree, node) {
+  const { weight, observed, answer } = tree.nodes;
+  if (!weight[node] || !tree.labels.length) return "";
+  if (tree.risk_class !== null) return `${percent(observed[node][tree.risk_class])} ${tree.labels[tree.risk_class]}`;
+  return tree.splitColumn(node) ? "" : percent(observed[node][tree.labels.indexOf(answer[node])]);
 }
 
 /** For the pointer alone: the keyboard folds with Enter and the arrows. */

@@ -3,9 +3,9 @@
 const MOST_CLASS_ROWS = 30;
 
 function nodeDetails(tree, node, reveal) {
-  const { weight, value, answer, score, colour } = tree.nodes;
+  const { weight, answer, score, colour } = tree.nodes;
   const column = tree.splitColumn(node);
-  const share = `${counted(weight[node], "training row")} · ${percent(weight[node] / (weight[0] || 1))} of all`;
+  const share = `${tree.support(node, "training row")} · ${percent(weight[node] / (weight[0] || 1))} of all`;
   return [
     element("p.pt-kicker", {}, `${column ? "Split" : "Leaf"} · node ${node} · depth ${tree.depth[node]}`),
     element("p.pt-subject", {}, !column && swatch(colour[node]), column ? column.name : answer[node]),
@@ -17,37 +17,50 @@ function nodeDetails(tree, node, reveal) {
     ),
     column && element("p.pt-quiet", {}, `${tree.score_name} ${figure(score[node])}`),
     column && !tree.labels.length && element("p.pt-quiet", {}, `value ${answer[node]}`),
-    weight[node] > 0 && classTable(tree, value[node], weight[node]),
+    weight[node] > 0 && classTable(tree, node),
     element("p.pt-kicker", {}, "Rule"),
     ruleList(tree, node, reveal),
+    tree.notes.length > 0 && element("p.pt-quiet.pt-notes", {}, tree.notes.join(" ")),
   ];
 }
 
-/** Classes by share, with their counts if there is a `weight` to share out. */
-function classTable(tree, shares, weight) {
+/** Each class's count and rate in training, the largest first, and the probability if smoothing changes it. */
+function classTable(tree, node) {
+  const { weight, value, observed } = tree.nodes;
+  const shares = observed[node];
+  const isSmoothed = observed !== value;
   const present = [...tree.labels.keys()].filter((at) => shares[at] > 0 || tree.labels.length <= 4);
   const row = (at) =>
     element(
       "tr",
       {},
       element("th", { scope: "row" }, swatch(tree.colours[at]), tree.labels[at]),
-      weight && element("td", {}, amount(shares[at] * weight)),
+      element("td", {}, amount(shares[at] * weight[node])),
       element("td", {}, percent(shares[at])),
+      isSmoothed && element("td", {}, percent(value[node][at])),
     );
   present.sort((one, other) => shares[other] - shares[one]);
   const rest = present.splice(MOST_CLASS_ROWS).length;
   const more = rest > 0 && element("caption", {}, `and ${amount(rest)} smaller classes`);
-  return present.length > 0 && element("table.pt-classes", {}, more, element("tbody", {}, present.map(row)));
+  const headings = ["", tree.weighted ? "weight" : "rows", "rate", "smoothed"].map((text) => element("td", {}, text));
+  const head = isSmoothed && element("thead", {}, element("tr", {}, headings));
+  return present.length > 0 && element("table.pt-classes", {}, more, head, element("tbody", {}, present.map(row)));
+}
+
+function categoryList(name, categories) {
+  const summary = element("summary", {}, `${name}: ${amount(categories.length)} categories`);
+  return element("details.pt-quiet", {}, summary, categories.join(", "));
 }
 
 function ruleList(tree, node, reveal) {
-  const { rule, meaning, answer } = tree.nodes;
+  const { rule, meaning, list, answer } = tree.nodes;
   const line = (word, ...text) => element("li", {}, element("b", {}, word), element("span", {}, ...text));
   const condition = (step, at) =>
     line(
       at ? "and" : "if",
       element("button.pt-jump", { type: "button", onclick: () => reveal(step) }, rule[step]),
       meaning[step] && element("small", {}, meaning[step]),
+      list[step] && categoryList(list[step], tree.lists[list[step]]),
     );
   if (node === 0) return element("p.pt-quiet", {}, "Every row starts here.");
   const outcome = tree.splitColumn(node)

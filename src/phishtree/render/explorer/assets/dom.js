@@ -36,6 +36,6 @@ function counted(number, noun) {
 }
 
 function percent(share) {
-  if (share > 1e-9 && share < 0.001) return "<0.1%";
+  if (share > 1e-9 && share < 0.01) return share < 1e-5 ? "<0.001%" : `${Number((100 * share).toPrecision(2))}%`;
   return share > 0.999 && share < 1 - 1e-9 ? ">99.9%" : `${Number((100 * share).toFixed(1))}%`;
 }

@@ -90,10 +90,11 @@ class Explorer {
   }
 
   legend() {
-    const { labels, colours } = this.tree;
-    const key = (label, at) => element("li", {}, swatch(colours[at]), label);
-    const isUseful = labels.length > 0 && labels.length <= LEGEND_CLASSES;
-    return isUseful && element("ul.pt-legend", { "aria-label": "Classes" }, labels.map(key));
+    const { labels, colours, risk_legend } = this.tree;
+    const entries = risk_legend.length ? risk_legend : labels.map((label, at) => [colours[at], label]);
+    const key = ([colour, text]) => element("li", {}, swatch(colour), text);
+    const isUseful = entries.length > 0 && entries.length <= LEGEND_CLASSES;
+    return isUseful && element("ul.pt-legend", { "aria-label": "Colours" }, entries.map(key));
   }
 
   zoomButtons() {

@@ -7,6 +7,8 @@ class Tree {
   constructor(payload) {
     Object.assign(this, payload);
     const { weight } = this.nodes;
+    this.nodes = { ...this.nodes, observed: this.nodes.observed ?? this.nodes.value };
+    this.shortForms = new Map(this.abbreviations);
     this.size = weight.length;
     this.parent = new Int32Array(this.size).fill(-1);
     this.depth = new Int32Array(this.size);
@@ -25,6 +27,18 @@ class Tree {
       { length: this.nodes.n_children[node] },
       (_, branch) => this.nodes.first_child[node] + branch,
     );
+  }
+
+  /** A name or branch in the form that a card has room for. */
+  brief(text) {
+    return this.shortForms.get(text) ?? text;
+  }
+
+  /** How much of the training data reached a node. */
+  support(node, noun = "row") {
+    const weight = this.nodes.weight[node];
+    if (!weight) return "no rows";
+    return this.weighted ? `weight ${amount(weight)}` : counted(weight, noun);
   }
 
   /** The column that a node splits; undefined at a leaf. */
@@ -51,10 +65,15 @@ class Tree {
     return path.reverse();
   }
 
-  /** The nodes whose conditions make up the rule for `node`: the deepest for each column. */
+  /** The nodes whose conditions make up the rule for `node`: for each column, those since its last merged one. */
   rule(node) {
-    const steps = this.path(node).slice(1);
-    return [...new Map(steps.map((step) => [this.nodes.column[this.parent[step]], step])).values()];
+    const byColumn = new Map();
+    for (const step of this.path(node).slice(1)) {
+      const column = this.nodes.column[this.parent[step]];
+      const earlier = this.nodes.merged[step] ? [] : (byColumn.get(column) ?? []);
+      byColumn.set(column, [...earlier, step]);
+    }
+    return [...byColumn.values()].flat();
   }
 
   /** The branch for a value as the model holds it: a number, seconds, a category's index, or NaN. */

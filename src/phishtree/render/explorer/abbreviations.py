@@ -1,0 +1,40 @@
+"""Short forms for names that would look alike once a card cuts off their ends."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
+from unicodedata import east_asian_width
+
+# A card shows at least this many narrow characters of a name.
+VISIBLE = 22
+KEPT_START = 7
+
+
+def abbreviate(names: Iterable[str]) -> dict[str, str]:
+    """Drop most of the start that such names share: "How sat… price?". Other names need no entry."""
+    short: dict[str, str] = {}
+    for alike in _look_alike({name: name for name in names}):
+        shared = commonprefix(alike)  # noqa: RUF071  (these are not paths)
+        word_start = max(shared.rfind(separator) for separator in " \n_-./") + 1
+        cut = word_start if len(shared) - word_start < VISIBLE // 2 else len(shared)
+        short |= {name: f"{name[:KEPT_START]}… {name[cut:]}" for name in alike}
+    # Where that is not enough, a number tells them apart.
+    for alike in _look_alike(short):
+        short |= {name: f"({number}) {short[name]}" for number, name in enumerate(alike, 1)}
+    return short
+
+
+def _look_alike(shown: dict[str, str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name, text in shown.items():
+        groups[_visible(text)].append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _visible(text: str) -> str:
+    width = 0
+    for position, character in enumerate(text):
+        width += 2 if east_asian_width(character) in "WF" else 1
+        if width > VISIBLE:
+            return text[:position]
+    return text
