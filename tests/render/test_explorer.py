@@ -155,7 +155,7 @@ def test_long_names_that_start_alike_are_told_apart(page, show):
     below = [Spec((), column, [leaf(1, 0), leaf(0, 1)]) for column in (1, 2)]
     show(model_of(Spec((), 0, below), map(Column, names)))
     for node, end in enumerate(["speed of delivery?", "price?", "support team?"]):
-        expect(card(page, node).locator(".pt-heading")).to_have_text(f"How sat… {end}")
+        expect(card(page, node).locator(".pt-heading")).to_have_text(f"… {end}")
 
 
 @pytest.mark.parametrize(

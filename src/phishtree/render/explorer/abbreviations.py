@@ -7,20 +7,22 @@ from unicodedata import east_asian_width
 
 # A card shows at least this many narrow characters of a name.
 VISIBLE = 22
-KEPT_START = 7
 
 
 def abbreviate(names: Iterable[str]) -> dict[str, str]:
-    """Drop most of the start that such names share: "How sat… price?". Other names need no entry."""
-    short: dict[str, str] = {}
-    for alike in _look_alike({name: name for name in names}):
-        shared = commonprefix(alike)  # noqa: RUF071  (these are not paths)
-        word_start = max(shared.rfind(separator) for separator in " \n_-./") + 1
-        cut = word_start if len(shared) - word_start < VISIBLE // 2 else len(shared)
-        short |= {name: f"{name[:KEPT_START]}… {name[cut:]}" for name in alike}
+    """Drop the start that such names share: "… price?". Other names need no entry."""
+    one_line = {name: " ".join(name.split()) for name in names}
+    short = {}
+    for alike in _look_alike(one_line):
+        shared = commonprefix([one_line[name] for name in alike])  # noqa: RUF071  (these are not paths)
+        word_start = max(shared.rfind(separator) for separator in " _-./") + 1
+        start = word_start if len(shared) - word_start < VISIBLE // 2 else len(shared)
+        for name in alike:
+            short[name] = f"… {one_line[name][start:]}"
     # Where that is not enough, a number tells them apart.
     for alike in _look_alike(short):
-        short |= {name: f"({number}) {short[name]}" for number, name in enumerate(alike, 1)}
+        for number, name in enumerate(alike, 1):
+            short[name] = f"({number}) {short[name]}"
     return short
 
 

@@ -25,6 +25,7 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
     words = _wording(view, key)
     labels = [str(label) for label in view.labels]
     names = [column.name for column in model.columns]
+    one_category = [branch for branch in words["branch"] if branch.startswith("= ")]
     return {
         "title": wording.title(view),
         "notes": wording.notes(view),
@@ -40,7 +41,7 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
         "risk_legend": [list(entry) for entry in palette.risk_legend(view)],
         "columns": [_column(column) for column in model.columns],
         "lists": key.lists,
-        "abbreviations": [[*pair] for texts in (names, labels, words["branch"]) for pair in abbreviate(texts).items()],
+        "abbreviations": [[*pair] for texts in (names, labels, one_category) for pair in abbreviate(texts).items()],
         "nodes": {
             **{name: getattr(view.arrays, name).tolist() for name in _ARRAYS},
             "observed": view.observed.tolist() if view.is_smoothed else None,

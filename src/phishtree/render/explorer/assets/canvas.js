@@ -28,7 +28,7 @@ function paintCanvas(stage, project, distant) {
 }
 
 /** An edge is as thick as the share of rows that it carries: of the training rows, or of the sample. */
-function paintEdges({ tree, places, shares, view, root }, pen, project, colours) {
+function paintEdges({ tree, places, shares, view, root, cardSize }, pen, project, colours) {
   const { weight } = tree.nodes;
   const { clientWidth, clientHeight } = root;
   const stroke = (node, colour, thickness, leastRise) => {
@@ -45,7 +45,7 @@ function paintEdges({ tree, places, shares, view, root }, pen, project, colours)
     pen.stroke();
   };
   // Where cards are thinner than a line, the short edges between them would only make a smear.
-  const leastRise = CARD.height * view.k < 2 ? 2 : 0;
+  const leastRise = cardSize.height * view.k < 2 ? 2 : 0;
   for (const node of places.keys()) {
     stroke(node, colours.edge, Math.max((1.2 + (7 * weight[node]) / weight[0]) * view.k, 1), leastRise);
   }

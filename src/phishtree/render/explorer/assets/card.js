@@ -1,6 +1,13 @@
 // One node as a card: the branch that leads to it, its split or prediction, and its mix of classes.
 
-const CARD = { width: 216, height: 66, column: 268, row: 78 };
+const SHORT_TEXT = 22;
+
+/** A card's size, and the spacing of columns and rows. Long names get wider cards. */
+function cardSize(tree) {
+  const names = [...new Set(tree.nodes.column)].map((index) => tree.columns[index]?.name ?? "");
+  const width = [...names, ...tree.labels].some((name) => name.length > SHORT_TEXT) ? 288 : 216;
+  return { width, height: 66, column: width + 52, row: 78 };
+}
 
 function card(tree, node, isOpen, toggle) {
   const { branch, meaning, answer, weight, observed, colour, strength } = tree.nodes;

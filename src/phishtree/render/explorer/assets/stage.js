@@ -14,7 +14,7 @@ class Stage {
   view = d3.zoomIdentity;
 
   constructor(tree, onSelect) {
-    Object.assign(this, { tree, onSelect, id: uniqueId() });
+    Object.assign(this, { tree, onSelect, id: uniqueId(), cardSize: cardSize(tree) });
     this.canvas = element("canvas.pt-canvas", { "aria-hidden": true });
     this.layer = element("div.pt-layer");
     const label = `${tree.title}. Arrow keys move, Enter folds and unfolds.`;
@@ -57,7 +57,7 @@ class Stage {
   projection() {
     const { view, places } = this;
     const across = Math.max(view.k, this.narrowest);
-    const [width, height] = [CARD.width * across, CARD.height * view.k];
+    const [width, height] = [this.cardSize.width * across, this.cardSize.height * view.k];
     return (node) => {
       const { x, y } = places.get(node);
       return { x: view.x + x * across, y: view.y + y * view.k, width, height };
@@ -70,10 +70,10 @@ class Stage {
     const top = d3.hierarchy(0, (node) => (this.open.has(node) ? this.tree.children(node) : null));
     d3
       .tree()
-      .nodeSize([CARD.row, CARD.column])
+      .nodeSize([this.cardSize.row, this.cardSize.column])
       .separation((a, b) => (a.parent === b.parent ? 1 : 1.2))(top);
     this.places = new Map(top.descendants().map(({ data, x, y }) => [data, { x: y, y: x }]));
-    this.width = top.height * CARD.column + CARD.width;
+    this.width = top.height * this.cardSize.column + this.cardSize.width;
     this.layer.replaceChildren();
     this.cards.clear();
     if (before) this.zoom.translateBy(this.handle, 0, before.y - this.places.get(anchor).y);
@@ -91,7 +91,7 @@ class Stage {
     if (!this.tree.splitColumn(node)) return;
     if (!this.open.delete(node)) this.open.add(node);
     this.layOut(node);
-    if (this.open.has(node)) this.bringIntoView(node, CARD.column);
+    if (this.open.has(node)) this.bringIntoView(node, this.cardSize.column);
   }
 
   select(node) {
@@ -118,14 +118,14 @@ class Stage {
       this.root.clientWidth - MARGIN,
       this.root.clientHeight - MARGIN,
     ]);
-    const across = Math.max(left - x, Math.min(0, right - x - CARD.width - beyond));
-    this.zoom.translateBy(this.handle, across, Math.max(top - y, Math.min(0, bottom - y - CARD.height)));
+    const across = Math.max(left - x, Math.min(0, right - x - this.cardSize.width - beyond));
+    this.zoom.translateBy(this.handle, across, Math.max(top - y, Math.min(0, bottom - y - this.cardSize.height)));
   }
 
   centre(node, scale) {
     const { x, y } = this.places.get(node);
     this.zoom.scaleTo(this.handle, scale);
-    this.zoom.translateTo(this.handle, x + CARD.width / 2, y + CARD.height / 2);
+    this.zoom.translateTo(this.handle, x + this.cardSize.width / 2, y + this.cardSize.height / 2);
   }
 
   /** Show all of `nodes`. If that takes less than the `smallest` scale, keep `focus` in view instead. */
@@ -136,9 +136,9 @@ class Stage {
     let [right, top, bottom] = [0, Infinity, -Infinity];
     for (const { x, y } of nodes.map((node) => this.places.get(node))) {
       [right, top, bottom] = [
-        Math.max(right, x + CARD.width),
+        Math.max(right, x + this.cardSize.width),
         Math.min(top, y),
-        Math.max(bottom, y + CARD.height),
+        Math.max(bottom, y + this.cardSize.height),
       ];
     }
     const scale = Math.min(
@@ -236,8 +236,8 @@ class Stage {
     Object.assign(made.style, {
       left: `${x}px`,
       top: `${y}px`,
-      width: `${CARD.width}px`,
-      height: `${CARD.height}px`,
+      width: `${this.cardSize.width}px`,
+      height: `${this.cardSize.height}px`,
     });
     this.cards.set(node, this.layer.appendChild(made));
     return made;
