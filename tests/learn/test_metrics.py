@@ -22,6 +22,27 @@ def test_scores():
     assert metrics.r2(actual, scores) == pytest.approx(theirs.r2_score(actual, scores))
 
 
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_weighted_scores_of_probabilities(n_classes):
+    random = np.random.default_rng(0)
+    actual, weights = random.integers(0, n_classes, 300), random.random(300)
+    probabilities = random.multinomial(5, np.ones(n_classes) / n_classes, 300) / 5  # With ties and zeros.
+    given = probabilities[:, 1] if n_classes == 2 else probabilities
+    assert [
+        np.average(metrics.log_losses(actual, probabilities), weights=weights),
+        np.average(metrics.brier_scores(actual, probabilities), weights=weights),
+        metrics.roc_auc(actual, probabilities, weights),
+        metrics.r2(actual, probabilities[:, 0], weights),
+    ] == pytest.approx(
+        [
+            theirs.log_loss(actual, given, sample_weight=weights),
+            theirs.brier_score_loss(actual, given, sample_weight=weights),
+            theirs.roc_auc_score(actual, given, sample_weight=weights, multi_class="ovr"),
+            theirs.r2_score(actual, probabilities[:, 0], sample_weight=weights),
+        ]
+    )
+
+
 def test_folds_spread_classes_and_keep_groups_together():
     _, target = mixed_table(0, 600, 3)
     assert set(np.bincount(assign_folds(target, 10, 0) * 3 + target.values)) == {20}

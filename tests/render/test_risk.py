@@ -48,6 +48,10 @@ def test_leaves_show_the_rate_of_the_rare_class():
     ]
 
 
+def test_a_label_that_is_a_number_does_not_run_into_the_rate():
+    assert "(700 rows, 1% class 0)" in text_tree(loans(classes=np.array([0, 1])))
+
+
 def test_the_rare_class_is_told_from_rows_and_not_from_class_weights():
     assert TreeView(loans(weighted=True, class_rows=(900, 100))).risk_class == 1
 
@@ -138,7 +142,7 @@ def test_a_printed_tree_and_its_rules_can_be_applied_by_hand(seed):
         [top] = [at for at in (0, 3) if meets_as_printed(branches[at], town, tree)]
         [reached] = [line for line in branches[top + 1 : top + 3] if meets_as_printed(line, town, tree)]
         [rule] = [line for line in listed.splitlines()[:4] if meets_as_printed(line[3:], town, listed)]
-        assert f" {percent(risk)} " in reached and rule.endswith(f" {percent(risk)})")
+        assert f" {percent(risk)} " in reached and f" {percent(risk)} probability" in rule
     assert " more" not in tree + listed + render(model, "dot").decode()
 
 

@@ -81,10 +81,10 @@ def test_rules_merge_only_siblings_with_the_same_probabilities():
     leaves = [leaf(0, 4), leaf(3, 0), leaf(1, 4), leaf(0, 2), leaf(0, 0)]
     root = Spec((), 3, leaves, levels={code: code for code in range(4)}, missing=FRACTIONAL, other=4)
     assert [str(rule) for rule in rules(model_of(root))] == [
-        "IF colour in {blue, white} THEN label = yes  (support 6, confidence 100%, probability of no 0%)",
-        "IF colour = red THEN label = yes  (support 5, confidence 80%, probability of no 20%)",
-        "IF colour = green THEN label = no  (support 3, confidence 100%, probability of no 100%)",
-        "IF colour = yellow THEN label = yes  (support 0, probability of no 28.6%)",
+        "IF colour in {blue, white} THEN label = yes  (support 6, confidence 100%, 0% probability of no)",
+        "IF colour = red THEN label = yes  (support 5, confidence 80%, 20% probability of no)",
+        "IF colour = green THEN label = no  (support 3, confidence 100%, 100% probability of no)",
+        "IF colour = yellow THEN label = yes  (support 0, 28.6% probability of no)",
     ]
     assert "meet no rule" in rules_text(model_of(root))
 

@@ -1,7 +1,9 @@
 """Reports for the terminal. Text from a user's file is shown, never obeyed."""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +16,19 @@ if TYPE_CHECKING:
 MOST_ROWS = 100
 MOST_CLASSES_ACROSS = 12
 WIDEST_CELL = 50
+WIDEST_TEXT = 88
 
 
 def say(*lines: str) -> None:
     for line in lines:
         print(printable(line))
+
+
+def say_wrapped(*paragraphs: str) -> None:
+    """Wrap between words only, so that a path can still be copied."""
+    width = min(shutil.get_terminal_size().columns, WIDEST_TEXT)
+    for text in paragraphs:
+        say(*textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False) or [""])
 
 
 def remark(*lines: str) -> None:
@@ -38,7 +48,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_words: i
     from rich.text import Text
 
     def cell(text: str) -> Text:
-        return Text(printable(text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…"))
+        if len(text) > WIDEST_CELL:  # Long names often differ only at the end.
+            text = f"{text[: WIDEST_CELL // 3]}…{text[-2 * WIDEST_CELL // 3 + 1 :]}"
+        return Text(printable(text))
 
     table, rows = Table(box=None, padding=(0, 0, 0, 2)), list(rows)
     for at, name in enumerate(header):
@@ -75,8 +87,17 @@ def print_scores(scores: "Scores") -> None:
     if scores.accuracy is None:
         figures = {"R²": scores.r2, "RMSE": scores.rmse, "MAE": scores.mae}
         say("  " + "   ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None))
-        return
-    say(f"  accuracy {scores.accuracy:.2%}, against {scores.baseline:.2%} for the commonest class alone", "")
+    else:
+        say(f"  accuracy {scores.accuracy:.2%}, against {scores.baseline:.2%} for the commonest class alone")
+        if scores.roc_auc is not None:
+            say(f"  AUC {scores.roc_auc:.3f}, against 0.5 for chance")
+        say(f"  log loss {scores.log_loss:.3f}, against {scores.baseline_log_loss:.3f} for the base rate alone", "")
+        _print_classes(scores)
+    if scores.warning:
+        say_wrapped("", scores.warning)
+
+
+def _print_classes(scores: "Scores") -> None:
     across = scores.classes if len(scores.classes) <= MOST_CLASSES_ACROSS else []
     print_table(
         ["class", "rows", "precision", "recall", "F1", *(f"→ {each.label}" for each in across)],

@@ -1,22 +1,17 @@
 """`phishtree study`: every algorithm with every pruning, and the tree to keep."""
 
-import shutil
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from phishtree.cli.options import AsJson, ReadingOptions, RoleOptions, require_apart, with_groups
-from phishtree.cli.printing import print_json, print_table, reading_lines, remark, say
+from phishtree.cli.printing import print_json, print_table, reading_lines, remark, say_wrapped
 from phishtree.runtime.errors import InputError
-from phishtree.runtime.output import printable
 
 if TYPE_CHECKING:
     from phishtree.workflow.study.candidates import Candidate
     from phishtree.workflow.study.comparison import Study
-
-WIDEST_TEXT = 88
 
 
 @with_groups
@@ -59,11 +54,13 @@ def study(
     result = run_study(data, TREES + extras, subject_of(data.table))
     saved = _save(result, out) if out else ["--out DIR saves that model, its drawings and an HTML report."]
     if as_json:
-        remark(*reading_lines(data.reading), wording.ceiling(result), *(saved if out else []))
+        remark(*reading_lines(data.reading), *filter(None, [wording.ceiling(result), wording.warning(result)]))
+        if out:
+            remark(*saved)
         print_json(result.to_list())
     else:
         _report(result)
-        _paragraph(*saved)
+        say_wrapped(*saved)
 
 
 def _make_folder(folder: Path, file: str) -> None:
@@ -90,18 +87,14 @@ def _report(result: "Study") -> None:
     from phishtree.workflow.study import wording
 
     def row(candidate: "Candidate") -> list[str]:
-        return ["*" if candidate is result.recommended else "", *wording.cells(result, candidate)]
+        return ["*" if candidate is result.recommended else "", *wording.cells(result, candidate, with_classes=False)]
 
-    _paragraph(*reading_lines(result.data.reading), "")
+    say_wrapped(*reading_lines(result.data.reading), "")
     ceiling = [[], *map(row, result.ensembles)] if result.ensembles else []
-    print_table(["", *wording.header(result)], [*map(row, result.trees), *ceiling], n_words=3)
-    for text in (wording.method(result), wording.why_two_accuracies(result), wording.ceiling(result)):
-        _paragraph("", text)
-    _paragraph("", f"* Recommended: {wording.title(result.recommended)}.", wording.recommendation(result), "")
-
-
-def _paragraph(*lines: str) -> None:
-    """Wrap between words only, so that a path can still be copied."""
-    width = min(shutil.get_terminal_size().columns, WIDEST_TEXT)
-    for line in lines:
-        say(*textwrap.wrap(printable(line), width, break_long_words=False, break_on_hyphens=False) or [""])
+    print_table(["", *wording.header(result, with_classes=False)], [*map(row, result.trees), *ceiling], n_words=3)
+    for text in filter(None, (wording.method(result), wording.why_two_accuracies(result), wording.ceiling(result))):
+        say_wrapped("", text)
+    say_wrapped("", f"* Recommended: {wording.title(result.recommended)}.")
+    say_wrapped(f"{wording.recommendation(result)} {wording.class_scores(result)}", "")
+    if warning := wording.warning(result):
+        say_wrapped(warning, "")

@@ -15,7 +15,7 @@ from phishtree.cli.options import (
     require_apart,
     with_groups,
 )
-from phishtree.cli.printing import print_json, print_scores, print_table, reading_lines, say
+from phishtree.cli.printing import print_json, print_scores, print_table, reading_lines, say, say_wrapped
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
 from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
@@ -103,7 +103,7 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
     say("")
     print_table(["column", "kind", "missing"], rows, n_words=2)
     if training.scores:
-        say("", f"By {training.folds}-fold cross-validation, on rows that each model had not seen:")
+        say_wrapped("", f"By {training.method}, on rows that each model had not seen:")
         print_scores(training.scores)
     else:
         say("", "There was no cross-validation, so there are no scores.")

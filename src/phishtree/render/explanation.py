@@ -168,7 +168,7 @@ def _leaf_text(view: TreeView, node: Node) -> str:
     if not view.labels:
         return f"{holds}, averaging {wording.figure(node.observed[0])}"
     rate, *smoothed = wording.rate_parts(view, node, name_class=False)
-    return ", ".join([holds, f"{rate} {answer}", *smoothed])
+    return ", ".join([holds, f"{rate} {wording.class_name(answer)}", *smoothed])
 
 
 def _plain(column: Column, cell: float) -> Any:

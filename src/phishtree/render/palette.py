@@ -1,6 +1,6 @@
 """Colours for classes and numbers."""
 
-from phishtree.render.wording import percent
+from phishtree.render.wording import class_name, percent
 from phishtree.tree.view import Node, TreeView
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets were made for colour-blind readers.
@@ -44,7 +44,8 @@ def risk_legend(view: TreeView) -> list[tuple[str, str]]:
     """What the two colours mean, for a tree of two classes."""
     if view.risk_class is None:
         return []
-    label, base_rate = view.labels[view.risk_class], percent(view.root.value[view.risk_class])
+    label = class_name(view.labels[view.risk_class])
+    base_rate = percent(view.root.value[view.risk_class])
     return [(LOW, f"under {base_rate} {label}"), (HIGH, f"over {base_rate} {label}")]
 
 

@@ -59,7 +59,7 @@ class Rule:
             yield f"confidence {wording.percent(self.confidence)}"
         if self.risk is not None:
             label, probability = self.risk
-            yield f"probability of {label} {wording.percent(probability)}"
+            yield f"{wording.percent(probability)} probability of {wording.class_name(label)}"
         elif wording.percent(self.probability) != wording.percent(self.confidence):
             yield f"probability {wording.percent(self.probability)}"
 

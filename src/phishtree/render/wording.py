@@ -36,6 +36,12 @@ def answer_text(view: TreeView, node: Node) -> str:
     return f"{node.value[0]:+.4g}" if view.model.aggregation == "sum" else figure(node.value[0])
 
 
+def class_name(label: object) -> str:
+    """A label as it reads after a figure: "5% bad", but "5% class 1"."""
+    text = str(label)
+    return text if text[:1].isalpha() else f"class {text}"
+
+
 def size_text(view: TreeView, weight: float) -> str:
     if not weight:
         return "no rows"
@@ -51,7 +57,7 @@ def rate_parts(view: TreeView, node: Node, name_class: bool = True) -> list[str]
         return []
     shown, name = node.winner, ""
     if name_class and view.risk_class is not None:
-        shown, name = view.risk_class, f" {view.labels[view.risk_class]}"
+        shown, name = view.risk_class, f" {class_name(view.labels[view.risk_class])}"
     observed, predicted = percent(node.observed[shown]), percent(node.value[shown])
     return [observed + name] if observed == predicted else [observed + name, f"smoothed {predicted}"]
 

@@ -10,6 +10,7 @@ import polars as pl
 from phishtree.learn import metrics
 from phishtree.table.typed import Target
 from phishtree.workflow.predicting import Predictor
+from phishtree.workflow.probability_scores import score_probabilities
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Scores:
     """Either the figures for classes or those for a quantity; the others are None.
 
     `baseline` is the commonest class's share. Precision, recall and F1 are plain means over the classes.
-    `confusion` counts rows by actual class, then predicted class.
+    `confusion` counts rows by actual class, then predicted class. It and `rows` are counts; the scores take row
+    weights into account. `warning` is a sentence, if the model does no better than the base rate or the mean.
     """
 
     rows: int
@@ -36,37 +38,60 @@ class Scores:
     recall: float | None = None
     f1: float | None = None
     roc_auc: float | None = None
+    log_loss: float | None = None
+    baseline_log_loss: float | None = None
+    brier_score: float | None = None
     classes: list[ClassReport] = field(default_factory=list)
     confusion: list[list[int]] = field(default_factory=list)
     r2: float | None = None
     rmse: float | None = None
     mae: float | None = None
+    beats_base_rate: bool | None = None
+    warning: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value not in (None, [])}
 
 
-def score(target: Target, predictions: np.ndarray) -> Scores:
-    """`predictions` is rows by outputs: the probabilities of the classes, or the predicted number."""
+def score(
+    target: Target, predictions: np.ndarray, weights: np.ndarray | None = None, folds: np.ndarray | None = None
+) -> Scores:
+    """`predictions` is rows by outputs: the probabilities of the classes, or the predicted number.
+
+    `folds` says which model predicted each row, if they come from cross-validation.
+    """
     actual = target.values
     if target.classes is None:
-        pair = actual, predictions[:, 0]
-        return Scores(len(actual), r2=metrics.r2(*pair), rmse=metrics.rmse(*pair), mae=metrics.mae(*pair))
+        return _score_numbers(actual, predictions[:, 0], weights)
     predicted = predictions.argmax(axis=1)
-    confusion = metrics.confusion_matrix(actual, predicted, len(target.classes))
-    sizes = confusion.sum(axis=1).tolist()
-    two_classes = len(sizes) == predictions.shape[1] == 2 and all(sizes)
+    counts = metrics.confusion_matrix(actual, predicted, len(target.classes))
+    confusion = counts if weights is None else metrics.confusion_matrix(actual, predicted, len(counts), weights)
+    of_probabilities = score_probabilities(actual, predictions, weights, folds)
     return Scores(
-        len(actual),
-        metrics.accuracy(actual, predicted),
-        max(sizes) / len(actual),
-        *metrics.class_scores(confusion),
-        roc_auc=metrics.roc_curve(actual == 1, predictions[:, 1]).area if two_classes else None,
+        rows=len(actual),
+        accuracy=float(confusion.trace() / confusion.sum()),
+        baseline=float(confusion.sum(axis=1).max() / confusion.sum()),
+        **metrics.class_scores(confusion)._asdict(),
+        **of_probabilities.figures(),
+        warning=of_probabilities.warning(),
         classes=[
-            ClassReport(label, sizes[at], *metrics.class_scores(confusion, at))
-            for at, label in enumerate(target.classes.tolist())
+            ClassReport(label, int(counts[index].sum()), *metrics.class_scores(confusion, index))
+            for index, label in enumerate(target.classes.tolist())
         ],
-        confusion=confusion.tolist(),
+        confusion=counts.tolist(),
+    )
+
+
+def _score_numbers(actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None) -> Scores:
+    r2 = metrics.r2(actual, predicted, weights)
+    beats_mean = r2 > 1e-9
+    return Scores(
+        rows=len(actual),
+        r2=r2,
+        rmse=metrics.rmse(actual, predicted, weights),
+        mae=metrics.mae(actual, predicted, weights),
+        beats_base_rate=beats_mean,
+        warning=None if beats_mean else "This model does no better than always predicting the mean.",
     )
 
 

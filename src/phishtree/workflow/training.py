@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from phishtree.learn.folds import assign_folds, cross_predict
 from phishtree.learn.settings import Settings
-from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
+from phishtree.workflow.cross_validation import describe_folds, fit, folds_of, predict_held_out
 from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset, ReadReport
 from phishtree.workflow.scoring import Scores, score
@@ -18,13 +17,14 @@ from phishtree.workflow.scoring import Scores, score
 
 @dataclass(frozen=True)
 class Training:
-    """A model fitted to every row. `scores` come from held-out folds, and are None if there were none."""
+    """A model fitted to every row. `scores` come from held-out folds, as `method` says; both may be None."""
 
     model: Model
     settings: Settings
     reading: ReadReport
-    folds: int
-    scores: Scores | None
+    folds: int = 0
+    method: str | None = None
+    scores: Scores | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the model itself, ready for JSON."""
@@ -38,6 +38,7 @@ class Training:
             "leaves": model.n_leaves,
             "importances": importances(model),
             "folds": self.folds,
+            "method": self.method,
             "cross_validation": self.scores and self.scores.to_dict(),
         }
 
@@ -51,13 +52,13 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS) -> Tr
             f"the target {quoted(data.target.name)} is continuous, which only the cart algorithm predicts; "
             "if its numbers are classes, say --task classification"
         )
-    model = train(data.table, data.target, settings)
-    folds = min(folds, len(data.table))
-    if folds < 2:
-        return Training(model, settings, data.reading, 0, None)
-    assigned = assign_folds(data.target, folds, settings.random_state)
-    held_out, _ = cross_predict(data.table, data.target, settings, assigned)
-    return Training(model, settings, data.reading, folds, score(data.target, held_out))
+    model = fit(data, settings)
+    if min(folds, len(data.table)) < 2:
+        return Training(model, settings, data.reading)
+    assigned = folds_of(data, folds, settings.random_state)
+    held_out = predict_held_out(data, settings, assigned)
+    scores = score(held_out.target, held_out.predictions, held_out.weights, held_out.folds)
+    return Training(model, settings, data.reading, len(held_out.nodes), describe_folds(data, assigned), scores)
 
 
 def importances(model: Model) -> dict[str, float]:

@@ -15,6 +15,7 @@ from phishtree.phishing.uci.subject import UCI_SUBJECT
 from phishtree.table.frames import to_table
 from phishtree.workflow.preparing import prepare
 from phishtree.workflow.study import comparison, wording
+from phishtree.workflow.study.candidates import Estimate
 from phishtree.workflow.study.comparison import TREES, run_study
 from phishtree.workflow.study.repeats import find_repeats
 
@@ -39,8 +40,10 @@ def test_equal_rows_share_a_group_missing_values_included():
 
 def test_copies_of_noise_fool_random_folds_alone():
     study = run_study(noise(1000, copies=3), TREES)
-    assert study.trees[0].random.accuracy > 0.95
-    assert all(candidate.unseen.accuracy < 0.55 for candidate in study.trees)  # Nor does any pruning see the test fold.
+    assert study.trees[0].random.accuracy.value > 0.95
+    assert all(
+        candidate.unseen.accuracy.value < 0.55 for candidate in study.trees
+    )  # Nor does any pruning see the test fold.
     assert study.recommended.nodes < study.trees[0].nodes / 2
     assert "2,000 of the 3,000 rows" in wording.why_two_accuracies(study)
 
@@ -48,13 +51,13 @@ def test_copies_of_noise_fool_random_folds_alone():
 def test_natural_repeats_are_judged_on_random_folds():
     X = np.array([*product([0, 1], repeat=3)] * 8)
     study = run_study(dataset(X, X.sum(axis=1) >= 2), TREES)
-    assert study.recommended.random.accuracy == 1 > study.recommended.unseen.accuracy
+    assert study.recommended.random.accuracy.value == 1 > study.recommended.unseen.accuracy.value
     assert "random folds decide" in wording.why_two_accuracies(study)
 
 
 def test_without_repeats_the_folds_run_once(monkeypatch):
-    calls, score_folds = [], comparison.score_folds
-    monkeypatch.setattr(comparison, "score_folds", lambda *given: calls.append(given) or score_folds(*given))
+    calls, predict = [], comparison.predict_held_out
+    monkeypatch.setattr(comparison, "predict_held_out", lambda *given: calls.append(given) or predict(*given))
     study = run_study(noise(50), TREES[:2])
     assert len(calls) == 2 and "unseen" not in wording.header(study)
     assert all(row["accuracy"] == row["unseen_accuracy"] for row in study.to_list())
@@ -69,31 +72,49 @@ def test_scores_are_those_of_a_plain_loop():
     for test in tests:
         predicted[test] = ID3Classifier(pruning="post").fit(X[~test], y[~test]).predict(X[test])
     scores, by_fold = study.candidates[0].random, [np.mean(predicted[test] == y[test]) for test in tests]
-    assert scores.accuracy == np.mean(predicted == y)
-    assert scores.standard_error == pytest.approx(np.std(by_fold, ddof=1) / 10**0.5)
+    assert scores.accuracy.value == np.mean(predicted == y)
+    assert scores.accuracy.standard_error == pytest.approx(np.std(by_fold, ddof=1) / 10**0.5)
     assert scores.of_classes == pytest.approx(precision_recall_fscore_support(y, predicted, average="macro")[:3])
 
 
-def test_the_smallest_single_tree_within_one_standard_error_is_recommended():
+@pytest.fixture(scope="module")
+def recommend():
+    """Gives the size of the tree recommended among some of given Brier score, size and AUC in standard errors."""
     study = run_study(noise(20), TREES[:1])
+    [template] = study.candidates
 
-    def candidate(algorithm, accuracy, nodes):
-        scores = study.candidates[0].unseen._replace(accuracy=accuracy, standard_error=0.02)
-        changes = {"settings": Settings(algorithm), "nodes": nodes, "is_ensemble": algorithm == "forest"}
-        return replace(study.candidates[0], unseen=scores, **changes)
+    def candidate(brier, nodes, auc_above_chance=9, is_ensemble=False):
+        of_probabilities = template.unseen.of_probabilities._replace(auc_above_chance=auc_above_chance)
+        scores = template.unseen._replace(deciding=Estimate(brier, 0.02), of_probabilities=of_probabilities)
+        return replace(template, unseen=scores, nodes=nodes, is_ensemble=is_ensemble)
 
-    candidates = [
-        candidate("id3", 0.9, 99),
-        candidate("c45", 0.885, 30),
-        candidate("cart", 0.875, 5),
-        candidate("forest", 0.99, 3),
-    ]
-    assert [row["recommended"] for row in replace(study, candidates=candidates).to_list()] == [
-        False,
-        True,
-        False,
-        False,
-    ]
+    return lambda *figures: replace(study, candidates=[candidate(*each) for each in figures]).recommended.nodes
+
+
+def test_the_smallest_single_tree_within_one_standard_error_is_recommended(recommend):
+    assert recommend((0.1, 99), (0.115, 30), (0.125, 5), (0.01, 3, 9, True)) == 30
+
+
+def test_one_leaf_is_never_recommended_over_a_tree_that_ranks_better(recommend):
+    assert recommend((0.05, 1, 0), (0.06, 7, 1.5)) == 7
+    assert recommend((0.05, 1, 0), (0.09, 300, 6)) == 300
+    assert recommend((0.05, 1, 6), (0.06, 7, 6)) == 7  # The folds' trees split, though the final one does not.
+
+
+def test_a_lucky_auc_does_not_win_a_large_tree_the_recommendation(recommend):
+    assert recommend((0.25, 1, 0), (0.5, 300, 1.5)) == 1
+
+
+def test_a_rare_outcome_gets_a_tree_with_risk_bands():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3))
+    study = run_study(dataset(X, random.random(3000) < np.where(X[:, 0] > 1, 0.2, 0.02)), TREES[12:])
+    scores = study.judged(study.recommended).of_probabilities
+    assert 1 < study.recommended.nodes < 15 and scores.roc_auc > 0.7 and not wording.warning(study)
+
+
+def test_noise_is_said_to_be_no_better_than_the_base_rate():
+    assert "no better than the base rate" in wording.warning(run_study(noise(300), TREES))
 
 
 @pytest.fixture(scope="module")
@@ -104,15 +125,15 @@ def uci():
 @needs_shared
 def test_single_trees_reach_their_marks_on_the_uci_table(uci):
     assert uci.repeats.n_distinct == 5785 and not uci.repeats.are_natural
-    assert max(candidate.random.accuracy for candidate in uci.trees) >= 0.964
-    assert max(candidate.unseen.accuracy for candidate in uci.trees) >= 0.936
+    assert max(candidate.random.accuracy.value for candidate in uci.trees) >= 0.964
+    assert max(candidate.unseen.accuracy.value for candidate in uci.trees) >= 0.936
 
 
 @needs_shared
 @pytest.mark.parametrize("algorithm", ["forest", "boosted"])
 def test_ensembles_reach_their_marks_on_the_uci_table(uci, algorithm):
     [candidate] = [candidate for candidate in uci.ensembles if candidate.settings.algorithm == algorithm]
-    assert candidate.random.accuracy >= 0.971 and candidate.unseen.accuracy >= 0.952
+    assert candidate.random.accuracy.value >= 0.971 and candidate.unseen.accuracy.value >= 0.952
 
 
 @needs_shared

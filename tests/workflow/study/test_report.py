@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from phishtree.learn.folds import cross_predict
+from phishtree.workflow.cross_validation import predict_held_out
 from phishtree.workflow.preparing import prepare
 from phishtree.workflow.study.comparison import TREES, run_study
 from phishtree.workflow.study.report import axes, charts, report_html
@@ -19,16 +19,17 @@ def study_of(labels, n_rows=120):
 
 
 def held_out(study):
-    return cross_predict(study.data.table, study.data.target, study.recommended.settings, study.judged_folds)[0]
+    return predict_held_out(study.data, study.recommended.settings, study.judged_folds)
 
 
 def test_the_charts_agree_with_scikit_learn():
     study = study_of(["a", "b", "c"])
-    shares, actual = held_out(study), study.data.target.values
-    counts = charts.confusion(study, shares).counts
+    predicted = held_out(study)
+    shares, actual = predicted.predictions, study.data.target.values
+    counts = charts.confusion(study, predicted).counts
     assert counts == confusion_matrix(actual, shares.argmax(axis=1)).tolist()
-    assert np.trace(counts) / len(actual) == study.judged(study.recommended).accuracy
-    areas = [curve.area for curve in charts.roc_chart(study, shares).curves]
+    assert np.trace(counts) / len(actual) == study.judged(study.recommended).accuracy.value
+    areas = [curve.area for curve in charts.roc_chart(study, predicted).curves]
     assert areas == pytest.approx([roc_auc_score(actual == at, shares[:, at]) for at in range(3)])
 
 
@@ -39,9 +40,11 @@ def test_many_classes_are_capped_and_no_row_is_lost():
     assert "the 7 largest classes" in report_html(study)
 
 
-@pytest.mark.parametrize(("least", "most"), [(1, 1), (0, 0), (0.5, 0.5), (-0.1, 0.3), (0.908, 0.957), (0, 1)])
+@pytest.mark.parametrize(
+    ("least", "most"), [(1, 1), (0, 0), (0.5, 0.5), (-0.1, 0.3), (0.908, 0.957), (0, 1), (0.0471, 0.0473)]
+)
 def test_an_axis_takes_in_its_values(least, most):
-    axis = axes.share_axis("", least, most, 0, 100)
+    axis = axes.linear_axis("", least, most, 0, 100)
     assert 0 <= axis.low <= max(least, 0) and most <= axis.high <= 1 and 2 <= len(axis.ticks) <= 8
 
 

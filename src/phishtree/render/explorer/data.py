@@ -38,6 +38,7 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
         "labels": labels,
         "colours": palette.class_colours(view),
         "risk_class": view.risk_class,
+        "risk_name": None if view.risk_class is None else wording.class_name(labels[view.risk_class]),
         "risk_legend": [list(entry) for entry in palette.risk_legend(view)],
         "columns": [_column(column) for column in model.columns],
         "lists": key.lists,

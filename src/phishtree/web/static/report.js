@@ -5,14 +5,19 @@ import { amount, counted, element, percent } from "./view.js";
 const MOST_ROWS = 12;
 const MOST_CLASSES_ACROSS = 6;
 const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+const threeDecimals = (number) => number.toFixed(3);
 
 export function report(training) {
-  const { cross_validation: scores, folds, rows } = training;
+  const { cross_validation: scores, method: how, rows } = training;
   const method = scores
-    ? `By ${folds}-fold cross-validation on ${counted(rows, "row")}. The model below is grown on all of them.`
+    ? `By ${how}. The model below is grown on all ${counted(rows, "row")}.`
     : "There are too few rows to cross-validate.";
   return {
-    above: [element("dl.scores", {}, scores && scoreTiles(scores), sizeTile(training)), element("p.about", {}, method)],
+    above: [
+      scores?.warning && element("p.notice.caution", {}, scores.warning),
+      element("dl.scores", {}, scores && scoreTiles(scores), sizeTile(training)),
+      element("p.about", {}, method),
+    ],
     below: element("div.panels", {}, scores?.classes && classes(scores), importances(training), reading(training)),
   };
 }
@@ -28,7 +33,8 @@ function scoreTiles(scores) {
         ["Precision", scores.precision, percent, "mean of the classes"],
         ["Recall", scores.recall, percent, "mean of the classes"],
         ["F1", scores.f1, percent, "mean of the classes"],
-        ["ROC AUC", scores.roc_auc, (area) => area.toFixed(3), "0.5 is chance"],
+        ["ROC AUC", scores.roc_auc, threeDecimals, "0.5 is chance"],
+        ["Log loss", scores.log_loss, threeDecimals, `base rate alone ${threeDecimals(scores.baseline_log_loss)}`],
       ]
     : [
         ["R²", scores.r2, figure, "0 is always the mean"],

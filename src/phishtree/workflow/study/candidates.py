@@ -1,26 +1,62 @@
-"""Cross-validate one algorithm with one pruning."""
+"""One algorithm with one pruning, and its cross-validated scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from phishtree.learn.folds import cross_predict
-from phishtree.learn.metrics import ClassScores, accuracy, class_scores, confusion_matrix
+from phishtree.learn import metrics
 from phishtree.learn.settings import Settings
-from phishtree.table.typed import Table, Target
+from phishtree.workflow.cross_validation import HeldOutPredictions
+from phishtree.workflow.probability_scores import ProbabilityScores, score_probabilities
+
+
+class Scorer(NamedTuple):
+    """A score by which the study can choose its tree. `measure` takes true classes, probabilities and weights."""
+
+    title: str
+    measure: Callable[[np.ndarray, np.ndarray, np.ndarray | None], float]
+    is_loss: bool = False
+    format: str = ".4f"
+
+
+def _mean_of(by_row: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[..., float]:
+    return lambda actual, probabilities, weights: float(np.average(by_row(actual, probabilities), weights=weights))
+
+
+SCORERS = {
+    "brier": Scorer("Brier score", _mean_of(metrics.brier_scores), is_loss=True),
+    "log_loss": Scorer("log loss", _mean_of(metrics.log_losses), is_loss=True, format=".3f"),
+    "accuracy": Scorer("accuracy", _mean_of(metrics.is_right), format=".2%"),
+}
+
+
+class Estimate(NamedTuple):
+    """A score over all held-out rows, and the standard error of the mean of the folds' scores."""
+
+    value: float
+    standard_error: float
 
 
 class HeldOutScores(NamedTuple):
-    """Figures pooled over the folds. `nodes` is the mean size of their models."""
+    """`deciding` is the score that chooses the tree. `nodes` is the mean size of the folds' models."""
 
-    accuracy: float
-    standard_error: float
-    of_classes: ClassScores
+    accuracy: Estimate
+    deciding: Estimate
+    of_classes: metrics.ClassScores
+    of_probabilities: ProbabilityScores
     nodes: float
 
-    def to_dict(self, prefix: str = "") -> dict[str, float]:
-        figures = {"accuracy": self.accuracy, **self.of_classes._asdict(), "standard_error": self.standard_error}
+    def to_dict(self, prefix: str = "") -> dict[str, Any]:
+        figures = {
+            "accuracy": self.accuracy.value,
+            **self.of_classes._asdict(),
+            "standard_error": self.accuracy.standard_error,
+            **self.of_probabilities.figures(),
+            "score": self.deciding.value,
+            "score_standard_error": self.deciding.standard_error,
+        }
         return {prefix + name: value for name, value in figures.items()}
 
 
@@ -48,16 +84,23 @@ class Candidate:
         }
 
 
-def score_folds(
-    table: Table, target: Target, settings: Settings, folds: np.ndarray, positive: int | None
-) -> HeldOutScores:
-    """Each fold's model is grown and pruned on the other folds alone."""
-    shares, sizes = cross_predict(table, target, settings, folds)
-    predicted = shares.argmax(axis=1)
-    by_fold = np.bincount(folds, predicted == target.values) / np.bincount(folds)
+def score_held_out(held_out: HeldOutPredictions, scorer: Scorer, positive: int | None) -> HeldOutScores:
+    actual, probabilities, weights = held_out.target.values, held_out.predictions, held_out.weights
+    confusion = metrics.confusion_matrix(actual, probabilities.argmax(axis=1), probabilities.shape[1], weights)
     return HeldOutScores(
-        accuracy(target.values, predicted),
-        float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))),
-        class_scores(confusion_matrix(target.values, predicted, shares.shape[1]), positive),
-        float(np.mean(sizes)),
+        accuracy=_estimate(held_out, SCORERS["accuracy"]),
+        deciding=_estimate(held_out, scorer),
+        of_classes=metrics.class_scores(confusion, positive),
+        of_probabilities=score_probabilities(actual, probabilities, weights, held_out.folds),
+        nodes=float(np.mean(held_out.nodes)),
     )
+
+
+def _estimate(held_out: HeldOutPredictions, scorer: Scorer) -> Estimate:
+    def measure(rows: np.ndarray | slice) -> float:
+        weights = None if held_out.weights is None else held_out.weights[rows]
+        return scorer.measure(held_out.target.values[rows], held_out.predictions[rows], weights)
+
+    by_fold = np.array([measure(held_out.folds == fold) for fold in np.unique(held_out.folds)])
+    standard_error = by_fold.std(ddof=1) / np.sqrt(len(by_fold)) if len(by_fold) > 1 else 0.0
+    return Estimate(measure(slice(None)), float(standard_error))

@@ -9,14 +9,15 @@ import numpy as np
 
 from phishtree.learn.folds import assign_folds
 from phishtree.learn.settings import PRUNINGS, Settings
-from phishtree.learn.training import train
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
+from phishtree.workflow.cross_validation import fit, folds_of, predict_held_out
 from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset
-from phishtree.workflow.study.candidates import Candidate, HeldOutScores, score_folds
+from phishtree.workflow.probability_scores import CLEARLY_ABOVE_CHANCE
+from phishtree.workflow.study.candidates import SCORERS, Candidate, HeldOutScores, Scorer, score_held_out
 from phishtree.workflow.study.repeats import Repeats, find_repeats
 from phishtree.workflow.study.subject import Subject
 
@@ -37,13 +38,15 @@ MOST_ENSEMBLE_CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Study:
-    """`unseen_folds` keep rows with equal features together, and are `random_folds` where no row repeats.
+    """`unseen_folds` keep rows with equal features together.
 
+    They are `random_folds` where no row repeats, or where groups or times decide the folds.
     Precision, recall and F1 are those of the `positive` class, or with none, the mean over the classes.
     """
 
     data: Dataset
     subject: Subject
+    scorer: Scorer
     repeats: Repeats
     random_folds: np.ndarray
     unseen_folds: np.ndarray
@@ -59,6 +62,10 @@ class Study:
         return [candidate for candidate in self.candidates if candidate.is_ensemble]
 
     @property
+    def has_two_kinds_of_fold(self) -> bool:
+        return self.random_folds is not self.unseen_folds
+
+    @property
     def judged_folds(self) -> np.ndarray:
         """Unseen rows decide, unless repeats are natural: then new rows will repeat old ones too."""
         return self.random_folds if self.repeats.are_natural else self.unseen_folds
@@ -66,28 +73,53 @@ class Study:
     def judged(self, candidate: Candidate) -> HeldOutScores:
         return candidate.random if self.repeats.are_natural else candidate.unseen
 
+    def loss(self, candidate: Candidate) -> float:
+        """The deciding score, with its sign such that lower is better."""
+        value = self.judged(candidate).deciding.value
+        return value if self.scorer.is_loss else -value
+
+    def worst_allowed(self, best: Candidate) -> float:
+        """The loss that is one standard error worse than that of `best`."""
+        return self.loss(best) + self.judged(best).deciding.standard_error
+
+    @cached_property
+    def contenders(self) -> list[Candidate]:
+        """The trees that rank rows better than one leaf does or, if none does, all the trees.
+
+        Among 18 trees some AUC is always above 0.5 by luck. So a tree that scores worse than the best must rank
+        clearly better than chance to count.
+        """
+        close = self._close_to_best(self.trees)
+
+        def ranks_better(tree: Candidate) -> bool:
+            needed = 1 if tree in close else CLEARLY_ABOVE_CHANCE
+            return tree.nodes > 1 and self.judged(tree).of_probabilities.auc_above_chance > needed
+
+        return [tree for tree in self.trees if ranks_better(tree)] or self.trees
+
     @cached_property
     def best(self) -> Candidate:
-        return max(self.trees, key=lambda candidate: (self.judged(candidate).accuracy, -candidate.nodes))
-
-    @property
-    def good_enough(self) -> float:
-        """One standard error below the best single tree's accuracy."""
-        scores = self.judged(self.best)
-        return scores.accuracy - scores.standard_error
+        return self._best_of(self.contenders)
 
     @cached_property
     def recommended(self) -> Candidate:
-        close = [candidate for candidate in self.trees if self.judged(candidate).accuracy >= self.good_enough]
-        return min(close, key=lambda candidate: (candidate.nodes, -self.judged(candidate).accuracy))
+        """The one-standard-error rule: the smallest contender that is about as good as the best."""
+        return min(self._close_to_best(self.contenders), key=lambda tree: (tree.nodes, self.loss(tree)))
 
     @cached_property
     def model(self) -> Model:
         """The recommended tree, grown on every row."""
-        return train(self.data.table, self.data.target, self.recommended.settings)
+        return fit(self.data, self.recommended.settings)
 
     def to_list(self) -> list[dict[str, Any]]:
         return [candidate.to_dict() | {"recommended": candidate is self.recommended} for candidate in self.candidates]
+
+    def _best_of(self, trees: list[Candidate]) -> Candidate:
+        return min(trees, key=lambda tree: (self.loss(tree), tree.nodes))
+
+    def _close_to_best(self, trees: list[Candidate]) -> list[Candidate]:
+        best = self._best_of(trees)
+        return [tree for tree in trees if self.loss(tree) <= self.worst_allowed(best)]
 
 
 def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
@@ -100,32 +132,43 @@ def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
 
 
 def run_study(
-    data: Dataset, all_settings: Sequence[Settings] = (*TREES, *ENSEMBLES), subject: Subject | None = None
+    data: Dataset,
+    all_settings: Sequence[Settings] = (*TREES, *ENSEMBLES),
+    subject: Subject | None = None,
+    scoring: str | None = None,
 ) -> Study:
-    """A table with fewer rows than folds holds out one row at a time."""
+    """`scoring` chooses the recommended tree, and the size of those pruned by cross-validation."""
     require_choice(data)
-    table, target = data.table, data.target
-    repeats = find_repeats(table)
-    random_folds = unseen_folds = assign_folds(target, min(FOLDS, len(table)), SEED)
-    if repeats.n_rows:
-        unseen_folds = assign_folds(target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
     subject = subject or Subject()
+    scorer = SCORERS[scoring or "brier"]
     labels = list(data.reading.classes)
     positive = labels.index(subject.positive_class) if subject.positive_class in labels else None
+    repeats = find_repeats(data.table)
+    random_folds, unseen_folds = _both_kinds_of_fold(data, repeats)
 
     def try_out(settings: Settings) -> Candidate:
-        random = unseen = score_folds(table, target, settings, random_folds, positive)
-        progress.advance(_work(settings) / 2)
-        if repeats.n_rows:
-            unseen = score_folds(table, target, settings, unseen_folds, positive)
-        model = train(table, target, settings)
-        progress.advance(_work(settings) / 2)
+        work = _work(settings)
+        random = unseen = score_held_out(predict_held_out(data, settings, random_folds), scorer, positive)
+        progress.advance(work / 2)
+        if unseen_folds is not random_folds:
+            unseen = score_held_out(predict_held_out(data, settings, unseen_folds), scorer, positive)
+        model = fit(data, settings)
+        progress.advance(work / 2)
         return Candidate(settings, random, unseen, model.n_nodes, model.n_leaves, model.is_ensemble)
 
     with Progress("Cross-validating", sum(map(_work, all_settings))) as progress:
-        return Study(
-            data, subject, repeats, random_folds, unseen_folds, positive, [try_out(each) for each in all_settings]
-        )
+        candidates = [try_out(settings) for settings in all_settings]
+    return Study(data, subject, scorer, repeats, random_folds, unseen_folds, positive, candidates)
+
+
+def _both_kinds_of_fold(data: Dataset, repeats: Repeats) -> tuple[np.ndarray, np.ndarray]:
+    """Random and unseen folds. The kind that decides is the one that `train` and pruning use."""
+    deciding = folds_of(data, FOLDS, SEED)
+    if not repeats.n_rows:
+        return deciding, deciding
+    if repeats.are_natural:
+        return deciding, assign_folds(data.target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
+    return assign_folds(data.target, min(FOLDS, len(data.table)), SEED), deciding
 
 
 def _work(settings: Settings) -> int:

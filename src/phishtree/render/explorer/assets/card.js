@@ -46,7 +46,7 @@ function card(tree, node, isOpen, toggle) {
 function rateText(tree, node) {
   const { weight, observed, answer } = tree.nodes;
   if (!weight[node] || !tree.labels.length) return "";
-  if (tree.risk_class !== null) return `${percent(observed[node][tree.risk_class])} ${tree.labels[tree.risk_class]}`;
+  if (tree.risk_class !== null) return `${percent(observed[node][tree.risk_class])} ${tree.risk_name}`;
   return tree.splitColumn(node) ? "" : percent(observed[node][tree.labels.indexOf(answer[node])]);
 }
 

@@ -84,7 +84,7 @@ function sampleAnswer(tree, { scores, winner, leaves }, lacking) {
     tree.labels.length > 0 && element("p.pt-probability", {}, `probability ${percent(scores[winner])}`),
     tree.risk_class !== null &&
       tree.risk_class !== winner &&
-      element("p.pt-quiet", {}, `${tree.labels[tree.risk_class]}: ${percent(scores[tree.risk_class])}`),
+      element("p.pt-quiet", {}, `${tree.risk_name}: ${percent(scores[tree.risk_class])}`),
     lacking.length > 0 &&
       element("p.pt-quiet", {}, `Missing on the way: ${names.join(", ")}${more}${mixed}.`),
   ];

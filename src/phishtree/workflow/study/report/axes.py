@@ -26,13 +26,18 @@ class Axis:
         return np.round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
 
 
-def share_axis(title: str, least: float, most: float, start: float, end: float) -> Axis:
-    """Round percentages that take in both values."""
-    step = next(step for step in (1, 2, 5, 10, 20) if 100 * (most - least) <= 6 * step)
-    low = min(math.floor(100 * max(least, 0) / step) * step, 100 - step)
-    high = max(math.ceil(100 * most / step) * step, low + step)
-    ticks = {percent / 100: f"{percent}%" for percent in range(low, high + 1, step)}
-    return Axis(title, low / 100, high / 100, start, end, ticks)
+def linear_axis(title: str, least: float, most: float, start: float, end: float, as_percent: bool = True) -> Axis:
+    """Between round values that take in both of these. Nothing that the report plots is negative."""
+    least = max(least, 0)
+    span = max(most - least, 0.001)
+    magnitude = 10 ** math.floor(math.log10(span / 6))
+    step = next(multiple * magnitude for multiple in (1, 2, 5, 10) if span <= 6 * multiple * magnitude)
+    last = max(math.ceil(most / step - 1e-9), 1)
+    first = min(math.floor(least / step + 1e-9), last - 1)
+    decimals = -math.floor(math.log10(step) + 1e-9)
+    style = f".{max(decimals - 2, 0)}%" if as_percent else f".{max(decimals, 0)}f"
+    ticks = {round(count * step, 9): format(count * step, style) for count in range(first, last + 1)}
+    return Axis(title, min(ticks), max(ticks), start, end, ticks)
 
 
 def count_axis(title: str, least: int, most: int) -> Axis:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.metrics import confusion_matrix, roc_curve
-from phishtree.render.palette import class_colour
+from phishtree.render.palette import HIGH, class_colour
 from phishtree.table.typed import Target
+from phishtree.tree.view import TreeView
+from phishtree.workflow.cross_validation import HeldOutPredictions
 from phishtree.workflow.study import wording
 from phishtree.workflow.study.candidates import Candidate
 from phishtree.workflow.study.comparison import Study
@@ -21,8 +23,8 @@ from phishtree.workflow.study.report.axes import (
     Axis,
     Box,
     count_axis,
+    linear_axis,
     room_for_label,
-    share_axis,
 )
 
 MOST_CURVES, MOST_CLASSES = 7, 30
@@ -42,6 +44,7 @@ class SizeChart(NamedTuple):
     x: Axis
     y: Axis
     points: list[Point]
+    band: tuple[float, float]  # The heights of the best score, and of one standard error worse.
 
 
 class Curve(NamedTuple):
@@ -63,19 +66,20 @@ class Confusion(NamedTuple):
 
 
 def size_chart(study: Study) -> SizeChart:
-    """Where points crowd, the recommended tree and then the more accurate get their labels first."""
-    sizes, shares = (
-        [candidate.nodes for candidate in study.trees],
-        [study.judged(candidate).accuracy for candidate in study.candidates],
-    )
+    """Better is always higher. Where points crowd, the recommended tree and then the better get their labels first."""
+    scorer = study.scorer
+    best = study.judged(study.best).deciding
+    good_enough = study.worst_allowed(study.best) * (1 if scorer.is_loss else -1)
+    sizes = [tree.nodes for tree in study.trees]
+    scores = [good_enough, *(study.judged(candidate).deciding.value for candidate in study.candidates)]
+    low_end, high_end = (TOP, BOTTOM) if scorer.is_loss else (BOTTOM, TOP)
+    title = f"{scorer.title[0].upper()}{scorer.title[1:]} on {wording.judged_on(study)}"
     x = count_axis("Nodes (log scale)", min(sizes), max(sizes))
-    y = share_axis(f"Accuracy on {wording.judged_on(study)}", min(*shares, study.good_enough), max(shares), BOTTOM, TOP)
+    y = linear_axis(title, min(scores), max(scores), low_end, high_end, as_percent=scorer.format.endswith("%"))
     spots: dict[tuple[str, float, float], list[Candidate]] = {}
-    for candidate in sorted(
-        study.trees, key=lambda candidate: (candidate is not study.recommended, -study.judged(candidate).accuracy)
-    ):
-        centre = x.place(math.log10(candidate.nodes)), y.place(study.judged(candidate).accuracy)
-        spots.setdefault((candidate.settings.algorithm, *centre), []).append(candidate)
+    for tree in sorted(study.trees, key=lambda tree: (tree is not study.recommended, study.loss(tree))):
+        centre = x.place(math.log10(tree.nodes)), y.place(study.judged(tree).deciding.value)
+        spots.setdefault((tree.settings.algorithm, *centre), []).append(tree)
     points = []
     for (_, across, up), candidates in spots.items():
         radius = MARK_RADIUS * (2 if candidates[0] is study.recommended else 1)
@@ -86,33 +90,37 @@ def size_chart(study: Study) -> SizeChart:
         point.label = room_for_label(point.text, point.mark, taken)
         if point.label:
             taken.append(point.label)
-    return SizeChart(x, y, points)
+    return SizeChart(x, y, points, (y.place(best.value), y.place(good_enough)))
 
 
-def roc_chart(study: Study, shares: np.ndarray) -> RocChart:
+def roc_chart(study: Study, held_out: HeldOutPredictions) -> RocChart:
     """Each of the largest classes against the rest. Of two classes one is enough: their curves mirror each other."""
-    target, labels = study.data.target, list(study.data.reading.classes)
-    x, y = share_axis("False positive rate", 0, 1, LEFT, RIGHT), share_axis("True positive rate", 0, 1, BOTTOM, TOP)
+    target, labels = held_out.target, list(study.data.reading.classes)
+    x, y = linear_axis("False positive rate", 0, 1, LEFT, RIGHT), linear_axis("True positive rate", 0, 1, BOTTOM, TOP)
     curves = []
-    shown = [1] if len(labels) == 2 else _largest_classes(target, MOST_CURVES)
+    risk_class = TreeView(study.model).risk_class
+    shown = _largest_classes(target, MOST_CURVES) if risk_class is None else [risk_class]
     for place, at in enumerate(shown):
-        curve = roc_curve(target.values == at, shares[:, at])
-        pixels = dict.fromkeys(zip(x.place(curve.false_alarms), y.place(curve.caught), strict=True))
+        curve = roc_curve(target.values == at, held_out.predictions[:, at], held_out.weights)
+        pixels = dict.fromkeys(zip(x.place(curve.false_positive_rate), y.place(curve.true_positive_rate), strict=True))
         points = " ".join(f"{across:g},{up:g}" for across, up in pixels)
-        curves.append(Curve(labels[at], class_colour(at if len(labels) <= MOST_CURVES else place), points, curve.area))
+        colour = class_colour(at if len(labels) <= MOST_CURVES else place) if risk_class is None else HIGH
+        curves.append(Curve(labels[at], colour, points, curve.area))
     return RocChart(x, y, curves)
 
 
-def confusion(study: Study, shares: np.ndarray) -> Confusion:
+def confusion(study: Study, held_out: HeldOutPredictions) -> Confusion:
     """Classes beyond the largest share one last row and column."""
-    target, labels = study.data.target, list(study.data.reading.classes)
+    target, labels = held_out.target, list(study.data.reading.classes)
     shown = _largest_classes(target, len(labels) if len(labels) <= MOST_CLASSES + 1 else MOST_CLASSES)
     place = np.full(len(labels), len(shown))
     place[shown] = np.arange(len(shown))
     names = [labels[at] for at in shown]
     if len(shown) < len(labels):
         names.append(f"{len(labels) - len(shown):,} others")
-    return Confusion(names, confusion_matrix(place[target.values], place[shares.argmax(axis=1)], len(names)).tolist())
+    return Confusion(
+        names, confusion_matrix(place[target.values], place[held_out.predictions.argmax(axis=1)], len(names)).tolist()
+    )
 
 
 def _largest_classes(target: Target, most: int) -> list[int]:

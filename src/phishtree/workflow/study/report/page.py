@@ -5,9 +5,9 @@ from pathlib import Path
 import jinja2
 
 from phishtree import __version__
-from phishtree.learn.folds import cross_predict
 from phishtree.render import explorer
 from phishtree.runtime.output import printable
+from phishtree.workflow.cross_validation import predict_held_out
 from phishtree.workflow.study import wording
 from phishtree.workflow.study.comparison import Study
 from phishtree.workflow.study.report import axes, charts
@@ -28,7 +28,7 @@ _TEMPLATES.globals |= {"wording": wording, "axes": axes, "version": __version__}
 
 def report_html(study: Study) -> str:
     data, model = study.data, study.model
-    shares, _ = cross_predict(data.table, data.target, study.recommended.settings, study.judged_folds)
+    held_out = predict_held_out(data, study.recommended.settings, study.judged_folds)
     columns = {column.name: column for column in model.columns}
     used = [(columns[name], share) for name, share in importances(model).items()]
     return _TEMPLATES.get_template("report.html").render(
@@ -36,8 +36,8 @@ def report_html(study: Study) -> str:
         reading=data.reading,
         name=Path(data.reading.file).name,
         sizes=charts.size_chart(study),
-        roc=charts.roc_chart(study, shares),
-        confusion=charts.confusion(study, shares),
+        roc=charts.roc_chart(study, held_out),
+        confusion=charts.confusion(study, held_out),
         features=used[:MOST_FEATURES],
         n_used=len(used),
         explorer=explorer.fragment(model, fallback="<noscript>The tree explorer needs JavaScript.</noscript>"),
