@@ -10,7 +10,7 @@ from phishtree.runtime.kernels import Kernel
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
 from phishtree.tree import prediction, routing
-from phishtree.tree.algorithms import Algorithm as Algorithm
+from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, Tree
 from phishtree.tree.link_functions import LinkFunction, inverse_link
 
@@ -47,13 +47,6 @@ class Model:
     weighted: bool = False
     has_missing: tuple[bool, ...] = ()
     class_rows: tuple[int, ...] = ()
-
-    def __post_init__(self) -> None:
-        # For learners that do not yet state these two.
-        if self.aggregation == "single" and self.algorithm in ("forest", "boosted"):
-            object.__setattr__(self, "aggregation", "sum" if self.baseline else "mean")
-            if self.baseline:
-                object.__setattr__(self, "link_function", "logistic" if len(self.baseline) == 1 else "softmax")
 
     @property
     def is_ensemble(self) -> bool:
@@ -163,8 +156,3 @@ class Model:
         threads = thread_count(n_jobs) if len(chunks) > 1 else 1
         parallel_map(lambda chunk: run(packed, routing.row_block(table, chunk), out[chunk]), chunks, threads)
         return out
-
-
-def probabilities(log_odds: np.ndarray) -> np.ndarray:
-    """Boosted scores as class probabilities; a single output is the second class against the first."""
-    return inverse_link("logistic" if log_odds.shape[1] == 1 else "softmax", log_odds)

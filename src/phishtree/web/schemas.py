@@ -7,8 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from phishtree.learn.settings import Settings
 from phishtree.phishing.urls.results import Verdict
 from phishtree.table.files.options import ReadOptions
-from phishtree.tree.algorithms import Pruning
-from phishtree.tree.model import Algorithm
+from phishtree.tree.algorithms import Algorithm, Pruning
 from phishtree.web.jobs import TrainingPlan
 from phishtree.web.limits import MAX_CELLS, MAX_FOLDS, MAX_TREES, MAX_URLS
 from phishtree.workflow.defaults import FOLDS

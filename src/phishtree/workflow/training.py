@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from phishtree.learn.algorithms import TRAITS
 from phishtree.learn.settings import Settings
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
@@ -47,7 +48,7 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS) -> Tr
     """`folds=0` skips cross-validation. A table with fewer rows than folds holds out one row at a time."""
     if folds < 0 or folds == 1:
         raise InputError(f"the number of folds must be 2 or more, or 0 for no cross-validation, not {folds}")
-    if data.target.classes is None and settings.algorithm != "cart":
+    if data.target.classes is None and not TRAITS[settings.algorithm].can_regress:
         raise InputError(
             f"the target {quoted(data.target.name)} is continuous, which only the cart algorithm predicts; "
             "if its numbers are classes, say --task classification"
