@@ -84,6 +84,26 @@ def test_declared_categories_keep_their_order():
         assert (target.classes.tolist(), target.values.tolist(), target.n_declared) == (["b", "c"], [0, 1], 3)
 
 
+def test_only_categories_that_are_declared_ordered_are_ordered():
+    grades = pd.Series(pd.Categorical(["high", None, "low"], ["low", "mid", "high"], ordered=True))
+    arrow = pa.array(grades)
+    for column in (
+        grades,
+        arrow,
+        pa.chunked_array([arrow[:1], arrow[1:]]),
+        pd.Series(pd.arrays.ArrowExtensionArray(arrow)),
+    ):
+        table = to_table({"x": column})
+        assert (table.columns[0].ordered, table.columns[0].categories) == (True, ("low", "mid", "high"))
+        assert_array_equal(table.values[:, 0], [2, NAN, 0])
+    for column in (
+        grades.cat.as_unordered(),
+        pa.array(["a"]).dictionary_encode(),
+        pl.Series(["a"], dtype=pl.Enum("ba")),
+    ):
+        assert not to_table({"x": column}).columns[0].ordered
+
+
 @pytest.mark.parametrize(
     ("values", "dtype"),
     [([1, -128], "i1"), ([1.0, 2.0], "i1"), ([1, 128], "f4"), ([0.5, None], "f4"), ([0.1, 1.0], "f8"),

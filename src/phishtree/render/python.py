@@ -1,12 +1,14 @@
 """A tree as a Python module that needs nothing but the standard library."""
 
+import inspect
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from phishtree.render import wording
 from phishtree.render.cascade import Check, Line, cascade, check_for
-from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS
+from phishtree.table import categories
+from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS, missing_numbers
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.conditions import moment
@@ -39,20 +41,23 @@ def _date(value):
     return (time.replace(tzinfo=None) - (time.utcoffset() or timedelta())).isoformat(" ")
 ''',
     "categorical": '''
-def _category(*categories):
-    """A reader that takes 1, 1.0 and "1" for one category, and gives None if it is missing or new."""
+def _category(categories, merges_spellings):
+    """A reader that gives the model's own category, or None if the value is missing or new."""
+    index = CategoryIndex(categories, merges_spellings)
 
-    def spelling(value):
-        text = str(value).strip()
-        return text.lower() if text.lower() in ("true", "false") else text.removesuffix(".0")
+    def read(value):
+        code = index.find(value if isinstance(value, (str, int, float, type(None))) else str(value))
+        return None if code == MISSING else categories[code]
 
-    exact = {category: category for category in categories}
-    spelt = {}
-    for category in categories:
-        spelt[spelling(category)] = None if spelling(category) in spelt else category
-    return lambda value: None if value is None else exact.get(value, spelt.get(spelling(value)))
+    return read
 ''',
 }
+
+_WITH_MISSING = '''
+def _with_missing(read, words, values):
+    """A reader for which the words and values that training took as missing are missing too."""
+    return lambda value: read(None if str(value).strip().lower() in words or read(value) in values else value)
+'''
 
 _MIX = '''
 def _mix(row):
@@ -76,6 +81,10 @@ def to_python(model: Model) -> str:
     lines = list(cascade(view))
     used = [model.columns[index] for index in sorted(set(view.arrays.column.tolist())) if index >= 0]
     parts = [_PREDICT, *_body(view, lines), ""]
+    if any(column.kind == "categorical" for column in used):
+        parts.append(_source_of_matching())
+    if any(column.missing_words for column in used):
+        parts.append(_WITH_MISSING)
     parts += [source for kind, source in _READERS.items() if any(column.kind == kind for column in used)]
     if any(line.action == "mix" for line in lines):
         parts += _mixing(view)
@@ -140,10 +149,20 @@ def _condition(check: Check) -> str:
     return f"not {text}" if check.negated else text
 
 
+def _source_of_matching() -> str:
+    """The code by which `predict` itself finds a category, without its docstring."""
+    return inspect.getsource(categories).split('"""', 2)[2].removeprefix("\n")
+
+
 def _reader(column: Column) -> str:
     if column.kind == "categorical":
-        return f"_category(*{list(column.categories)!r})"
-    return "_date" if column.kind == "date" else "_number"
+        return f"_category({list(column.categories)!r}, {column.merges_spellings})"
+    reader = "_date" if column.kind == "date" else "_number"
+    if not column.missing_words:
+        return reader
+    numbers = missing_numbers(column.missing_words, column.kind)
+    values = [moment(number).isoformat(" ") for number in numbers] if column.kind == "date" else numbers
+    return f"_with_missing({reader}, {[word.lower() for word in column.missing_words]!r}, {values!r})"
 
 
 def _plain(label: Any) -> Any:

@@ -1,13 +1,17 @@
 """A tree as one SQL expression that SQLite and DuckDB both run."""
 
 import math
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from phishtree.render.cascade import Check, Line, cascade, check_for
 from phishtree.runtime.errors import InputError
-from phishtree.table.typed import Column
+from phishtree.table.categories import MISSING, spelling_key
+from phishtree.table.matching import find_categories, missing_numbers
+from phishtree.table.typed import Category, Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.conditions import moment
 from phishtree.tree.model import Model
@@ -15,6 +19,8 @@ from phishtree.tree.view import Node, TreeView, single_tree
 
 # SQLite's parser holds 100 symbols, and each nested CASE takes six.
 DEEPEST_NESTING = 8
+# SQLite has no boolean type, so a column may hold either words or numbers.
+_BOOLEANS: dict[Category, list[str]] = {True: ["true", "1", "1.0"], False: ["false", "0", "0.0"]}
 
 # The tables' own names must not hide a column of the user's, so they all start with {p}.
 _MIXING = """(
@@ -113,9 +119,7 @@ def _condition(check: Check) -> str:
     if check.operator == "known":
         return f"{value} IS {'' if check.negated else 'NOT '}NULL"
     if check.operator == "in":
-        listed = ", ".join(map(literal, check.categories))
-        text = f"{value} = {listed}" if len(check.categories) == 1 else f"{value} IN ({listed})"
-        text = text if check.categories else "FALSE"
+        text = _is_among(check.column, check.categories)
     elif check.threshold == math.inf:
         text = "FALSE"
     elif check.column.kind == "date":  # "~" follows whatever else a timestamp's text may end in.
@@ -125,12 +129,69 @@ def _condition(check: Check) -> str:
     return f"({text}) IS NOT TRUE" if check.negated else text
 
 
-def _value(column: Column) -> str:
+def _is_among(column: Column, categories: tuple[Category, ...]) -> str:
+    if not categories:
+        return "FALSE"
+    if all(isinstance(category, bool) for category in column.categories):
+        value, spellings = f"LOWER({_trimmed(column)})", _BOOLEANS
+    else:
+        value, spellings = _spellings(column)
+    listed = [literal(spelling) for category in categories for spelling in spellings.get(category, [category])]
+    return f"{value} = {listed[0]}" if len(listed) == 1 else f"{value} IN ({', '.join(listed)})"
+
+
+@lru_cache(256)
+def _spellings(column: Column) -> tuple[str, dict[Category, list[str]]]:
+    """An expression for a categorical column, and its values that `predict` takes for each category.
+
+    They are listed, since databases differ in how they change the case of letters beyond ASCII.
+    """
     name = _quoted(column.name, '"')
+    texts = list(map(str, column.categories))
+    has_words = any(text.lower() != text.upper() or not text.isascii() for text in texts)
+    if not (column.merges_spellings and has_words):  # The database may hold "1" and "2" as numbers.
+        return name, {}
+    can_trim = len({text.strip() for text in texts}) == len(texts)
+    candidates = [*texts, *(form for text in texts for form in _usual_forms(text)), *column.other_spellings]
+    if can_trim:
+        candidates = [text.strip(" ") for text in candidates]
+    candidates = list(dict.fromkeys(candidates))
+    spellings: dict[Category, list[str]] = {category: [] for category in column.categories}
+    for text, code in zip(candidates, find_categories(candidates, column.categories, True), strict=True):
+        if code != MISSING:
+            spellings[column.categories[code]].append(text)
+    return _trimmed(column) if can_trim else name, spellings
+
+
+def _usual_forms(text: str) -> list[str]:
+    """The text in each usual letter case, with and without a full stop, and with accents composed or not."""
+    words = (text.strip().removesuffix("."), spelling_key(text))
+    cases = [case(word) for word in words for case in (str, str.lower, str.upper, str.capitalize, str.title)]
+    return [unicodedata.normalize(form, word + end) for form in ("NFC", "NFD") for end in ("", ".") for word in cases]
+
+
+def _trimmed(column: Column) -> str:
+    name = _quoted(column.name, '"')
+    return f"TRIM(CAST({name} AS TEXT))"
+
+
+def _value(column: Column) -> str:
+    """A number or date, which is NULL where the model takes it as missing."""
+    name = _quoted(column.name, '"')
+    if column.missing_words:
+        words = [word.lower() for word in column.missing_words]
+        if column.kind == "date":
+            moments = map(moment, missing_numbers(column.missing_words, "date"))
+            words += [each.isoformat(separator).lower() for each in moments for separator in " T"]
+        listed = ", ".join(map(literal, dict.fromkeys(words)))
+        name = f"CASE WHEN LOWER({_trimmed(column)}) IN ({listed}) THEN NULL ELSE {name} END"
     if column.kind == "date":  # The databases share no date function, but ISO text sorts as time does.
         return f"RTRIM(REPLACE(CAST({name} AS TEXT), 'T', ' '), 'Z')"
     # DuckDB puts NaN above every number, where the model takes it for a missing value.
-    return f"NULLIF(CAST({name} AS DOUBLE), 'NaN')" if column.kind == "numeric" else name
+    value = f"NULLIF(CAST({name} AS DOUBLE), 'NaN')"
+    for number in missing_numbers(column.missing_words):
+        value = f"NULLIF({value}, {literal(number)})"
+    return value
 
 
 def literal(value: Any) -> str:

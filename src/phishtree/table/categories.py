@@ -1,4 +1,7 @@
-"""Which category a value stands for, however it is spelled."""
+"""Which category a value stands for, however it is spelled.
+
+The Python export carries a copy of this source, so it may import only the standard library.
+"""
 
 import re
 import unicodedata

@@ -28,6 +28,7 @@ class ColumnData(NamedTuple):
     kind: Literal["numeric", "categorical", "date"]
     values: np.ndarray
     categories: tuple[Category, ...] = ()
+    ordered: bool = False
 
     def infinite_rows(self) -> np.ndarray | None:
         """A mask of the rows whose category is an infinite number, if any category is."""
@@ -49,6 +50,8 @@ def read_cells(column: Any, categorical: bool = False) -> ColumnData:
         cells = _from_objects(column, categorical)
     elif is_a(column, "pandas", "Series"):
         cells = _from_pandas(column, categorical)
+    elif is_a(column, "pyarrow", "Array", "ChunkedArray"):
+        cells = _from_arrow(column, categorical)
     else:
         cells = _from_polars(column, categorical)
     return _as_categories(cells) if categorical and cells.kind != "categorical" else cells
@@ -202,18 +205,29 @@ def _from_pandas(series: Any, categorical: bool) -> ColumnData:
     if isinstance(dtype, np.dtype):
         return _from_array(series.to_numpy(), categorical)
     if dtype.name == "category":
-        return _from_distinct(dtype.categories.tolist(), series.array.codes, declared=True)
+        cells = _from_distinct(dtype.categories.tolist(), series.array.codes, declared=True)
+        return cells._replace(ordered=bool(dtype.ordered))
     if is_a(dtype, "pandas", "DatetimeTZDtype"):
         return _from_array(series.dt.tz_convert(None).to_numpy())
     if is_a(dtype, "pandas", "ArrowDtype"):
-        return _from_polars(series.array.__arrow_array__(), categorical)
+        return _from_arrow(series.array.__arrow_array__(), categorical)
     if dtype.kind in "iuf" and not categorical:
         return ColumnData("numeric", series.to_numpy(np.float64, na_value=np.nan))
     codes, distinct = series.factorize()
     return _from_distinct(distinct.tolist(), codes.astype(np.int32))
 
 
+def _from_arrow(array: Any, categorical: bool) -> ColumnData:
+    if not getattr(array.type, "ordered", False):
+        return _from_polars(array, categorical)
+    if is_a(array, "pyarrow", "ChunkedArray"):
+        array = array.combine_chunks()
+    codes = array.indices.cast("int32").fill_null(MISSING).to_numpy()
+    return _from_distinct(array.dictionary.to_pylist(), codes, declared=True)._replace(ordered=True)
+
+
 def _from_polars(series: Any, categorical: bool) -> ColumnData:
+    """An Enum is not taken as ordered: it is also Polars' only type for a declared set, such as ARFF's nominals."""
     import polars as pl
 
     if len(series) < _FEW_ROWS and isinstance(series, pl.Series) and series.dtype == pl.String:

@@ -37,7 +37,7 @@ def to_table(X: Any, categorical_features: Any = None) -> Table:
     cells = _each_column(
         lambda at: _untyped_if_empty(_read(data, at, names[at], at in chosen)), len(names), data.shape[0]
     )
-    columns = tuple(Column(name, each.kind, each.categories) for name, each in zip(names, cells, strict=True))
+    columns = tuple(map(_column, names, cells))
     return Table(columns, _stacked(cells), data.names is not None)
 
 
@@ -45,7 +45,7 @@ def match_table(X: Any, columns: tuple[Column, ...], named: bool, owner: str = "
     """A model's columns out of `X`: by name if both sides have names, otherwise by position."""
     data = open_container(X)
     positions = _positions(data, columns, named, owner)
-    if data.numbers is not None and "categorical" not in [column.kind for column in columns]:
+    if data.numbers is not None and not [each for each in columns if each.kind == "categorical" or each.missing_words]:
         in_order = isinstance(positions, range) or positions == list(range(data.shape[1]))
         return Table(columns, data.numbers if in_order else data.numbers[:, positions], named)
 
@@ -76,6 +76,11 @@ def match_row(row: Any, columns: tuple[Column, ...], named: bool, owner: str = "
 def numbered_columns(n_columns: int) -> tuple[Column, ...]:
     """The columns of a numeric table that has no names."""
     return tuple(Column(f"x{at}") for at in range(n_columns))
+
+
+def _column(name: str, cells: ColumnData) -> Column:
+    is_text = bool(cells.categories) and isinstance(cells.categories[0], str)
+    return Column(name, cells.kind, cells.categories, ordered=cells.ordered, merges_spellings=is_text)
 
 
 def _chosen_columns(choice: Any, names: list[str]) -> Collection[int]:

@@ -4,9 +4,11 @@ Data in memory comes here through `frames` and `targets`, and files through `fil
 """
 
 import datetime as dt
+import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +21,10 @@ from phishtree.table.typed import Category, Column, Target
 # Text that stands for a missing value in a file, or where a number or a date is expected.
 MISSING_MARKS = ("", "?", "NA")
 # Among numbers or dates these are missing values too; among words they may be categories.
-NUMBER_MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "-", "--", "\\n")
+NUMBER_MISSING_MARKS = (
+    *("na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", "\\n", "-", "--", "–", "—", ".", ".."),
+    *("#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
+)
 
 
 def match_columns(
@@ -47,16 +52,36 @@ def match_columns(
 
 
 def match_cells(cells: ColumnData, column: Column, merge_spellings: bool = False) -> ColumnData:
-    """The cells in the type of the model's column. For a categorical column they must be coded already."""
+    """The cells in the type of the model's column. For a categorical column they must be coded already.
+
+    `merge_spellings` does so even for a column that does not ask for it, as reading a file always has.
+    """
     if column.kind == "categorical":
         if cells.categories == column.categories:
             return cells
-        codes = find_categories(cells.categories, column.categories, merge_spellings)
+        codes = find_categories(cells.categories, column.categories, merge_spellings or column.merges_spellings)
         return ColumnData("categorical", recode(cells.values, codes), column.categories)
     if cells.kind == "date" and column.kind == "numeric":
         raise InputError(f"column {column.name!r} holds dates, where numbers are expected")
-    if cells.kind != "categorical":
-        return cells
+    if cells.kind == "categorical":
+        cells = _parsed(cells, column)
+    if column.missing_words:
+        is_missing = np.isin(cells.values, missing_numbers(column.missing_words, column.kind))
+        cells = cells._replace(values=np.where(is_missing, np.nan, cells.values))
+    return cells
+
+
+def missing_numbers(words: Sequence[str], kind: str = "numeric") -> list[float]:
+    """Those of the user's words for a missing value that are numbers or, in a column of dates, ISO dates."""
+    numbers = []
+    for word in words:
+        with suppress(ValueError):
+            numbers.append(_parse(word, kind))
+    return [number for number in numbers if math.isfinite(number)]
+
+
+def _parsed(cells: ColumnData, column: Column) -> ColumnData:
+    """Coded text as the numbers or dates that the column holds."""
     numbers = np.full(len(cells.categories) + 1, np.nan)
     for code, value in enumerate(cells.categories):
         try:
@@ -72,13 +97,13 @@ def match_cells(cells: ColumnData, column: Column, merge_spellings: bool = False
     return ColumnData(column.kind, numbers.take(cells.values))
 
 
-def match_classes(name: str, labels: ColumnData, classes: np.ndarray, merge_spellings: bool = False) -> Target:
+def match_classes(name: str, labels: ColumnData, classes: np.ndarray) -> Target:
     """Coded labels as indices into a model's classes.
 
     Labels that the model lacks are added after its own classes, so that their rows count as wrong.
     """
     known = classes.tolist()
-    codes = np.array(find_categories(labels.categories, known, merge_spellings))
+    codes = np.array(find_categories(labels.categories, known, merge_spellings=True))
     unseen = [label for label, code in zip(labels.categories, codes, strict=True) if code == MISSING]
     if unseen:
         codes[codes == MISSING] = len(known) + np.arange(len(unseen))
@@ -140,6 +165,10 @@ def _as_number(value: Category, column: Column) -> float:
     if not isinstance(value, str):
         return float(value)
     text = value.strip()
-    if text in MISSING_MARKS or text.lower() in NUMBER_MISSING_MARKS:
+    if text in MISSING_MARKS or text.lower() in (*NUMBER_MISSING_MARKS, *map(str.lower, column.missing_words)):
         return np.nan
-    return seconds(dt.datetime.fromisoformat(text)) if column.kind == "date" else float(text)
+    return _parse(text, column.kind)
+
+
+def _parse(text: str, kind: str) -> float:
+    return seconds(dt.datetime.fromisoformat(text)) if kind == "date" else float(text)

@@ -1,6 +1,6 @@
 """Typed columns: the one form in which data reaches learning and prediction."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -12,13 +12,24 @@ Category = str | int | float | bool
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name and type. `description` and `meanings` (one a category) are optional plain words."""
+    """A column's name and type, and what a model must remember in order to read new values as it read the old.
+
+    `description` and `meanings` (one a category) are optional plain words.
+    `ordered` categories run from low to high, and are split in that order.
+    If the column `merges_spellings`, then "RED" and "red." find the category "red". `other_spellings` are those
+    that were met in training; SQL, which cannot work out every spelling, lists them.
+    `missing_words` are the user's own marks for a missing value, such as "TBD" or "-99".
+    """
 
     name: str
     kind: Literal["numeric", "categorical", "date"] = "numeric"
-    categories: tuple[Category, ...] = ()
+    categories: tuple[Category, ...] = field(default=(), hash=False)  # There may be millions.
     description: str = ""
     meanings: tuple[str, ...] = ()
+    ordered: bool = False
+    merges_spellings: bool = False
+    other_spellings: tuple[str, ...] = ()
+    missing_words: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -169,6 +169,10 @@ def _read_column(entry: dict[str, Any]) -> Column:
         categories=tuple(_items(entry, "categories", *get_args(Category))),
         description=_field(entry, "description", str),
         meanings=tuple(_items(entry, "meanings", str)),
+        ordered=_field(entry, "ordered", bool),
+        merges_spellings=_field(entry, "merges_spellings", bool),
+        other_spellings=tuple(_items(entry, "other_spellings", str)),
+        missing_words=tuple(_items(entry, "missing_words", str)),
     )
     subject = f"column {column.name[:80]!r}"
     n_categories = len(column.categories)

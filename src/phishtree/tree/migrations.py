@@ -9,7 +9,7 @@ from typing import Any
 Document = dict[str, Any]
 
 # What a version 1 file means by leaving out the fields that `Column` has gained since.
-_NEW_COLUMN_FIELDS: dict[str, Any] = {}
+_NEW_COLUMN_FIELDS = {"ordered": False, "merges_spellings": False, "other_spellings": [], "missing_words": []}
 
 
 def migrate(document: Document) -> Document:

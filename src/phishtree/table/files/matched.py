@@ -109,7 +109,7 @@ class MatchedFile:
         classes = self.model.classes
         if classes is None:
             return Target(labels.name, labels.to_numpy())
-        target = match_classes(labels.name, read_cells(labels, categorical=True), classes, merge_spellings=True)
+        target = match_classes(labels.name, read_cells(labels, categorical=True), classes)
         assert target.classes is not None
         unseen = target.classes[len(classes) :].tolist()
         if target.values.min() >= len(classes) or len(unseen) > MAX_UNSEEN_CLASSES:
