@@ -107,10 +107,10 @@ def test_every_algorithm_goes_through_every_command(cli, algorithm, monkeypatch)
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("x,y\n1,a\n2,\n3,b\n", "line 3: the target 'y' is missing"),
+        ("x,y\n1,a\n2,\n3,a\n", "if a blank means a class, fill it in"),
         ("x,y\n1,a\ninf,b\n3,b\n", "line 3: column 'x' holds infinity"),
         ("c,y\nr,u\ng,v\nc,y\nr,u\n", "line 4: this row repeats the header"),
-        ("k,x,y\nu,1,2\nv,4,3\nTotal,5,5\n", "line 4: this is a row of totals"),
+        ("x,y\n1,u\n2,v\nx,y\n3,u\n", "line 4: 'x' in column 'x' repeats the header"),
         ("name,y\n" + "".join(f"n{n},{n % 2}\n" for n in range(20)), "'name' is an identifier; --keep"),
     ],
 )

@@ -8,7 +8,7 @@ from typing import Annotated, TypedDict
 
 import typer
 
-from phishtree.cli.options import Cluster, ReadingOptions, option, require_apart, with_groups
+from phishtree.cli.options import Cluster, LayoutOptions, option, require_apart, with_groups
 from phishtree.cli.verdicts import show_results
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
@@ -36,7 +36,7 @@ class LearningOptions(TypedDict, total=False):
 @with_groups
 def check(
     learning: LearningOptions,
-    reading: ReadingOptions,
+    reading: LayoutOptions,
     urls: Annotated[list[str] | None, typer.Argument(metavar="URL", help="Links to judge.")] = None,
     files: Annotated[
         list[str] | None,

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from phishtree.tree.model import Model
 
 File = Annotated[
-    str, typer.Argument(metavar="FILE", help="A CSV, TSV, ARFF, Parquet or xlsx table; - is standard input.")
+    str, typer.Argument(metavar="FILE", help="A CSV, TSV, ARFF, Parquet or Excel table; - is standard input.")
 ]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or uci for the shipped tree.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Give the figures as JSON.")]
@@ -30,7 +30,7 @@ def option(panel: str, help: str, *names: str, metavar: str | None = None) -> An
 _READING, _COLUMNS = "Where a file is ambiguous", "Columns"
 
 
-class ReadingOptions(TypedDict, total=False):
+class LayoutOptions(TypedDict, total=False):
     separator: Annotated[str, option(_READING, "One character, or tab.", metavar="CHAR")]
     header: Annotated[bool, option(_READING, "Whether the first row holds names.")]
     skip: Annotated[int, option(_READING, "Lines to skip above the table.", metavar="N")]
@@ -38,6 +38,13 @@ class ReadingOptions(TypedDict, total=False):
     decimal: Annotated[Literal[".", ","], option(_READING, "The decimal mark.")]
     dates: Annotated[Literal["dmy", "mdy"], option(_READING, "How to read 01/02/2024.")]
     sheet: Annotated[str, option(_READING, "The workbook's sheet, if not the first.", metavar="NAME")]
+
+
+class ReadingOptions(LayoutOptions, total=False):
+    missing: Annotated[
+        list[str],
+        option(_READING, "Read this as missing; COLUMN=WORD for one column. May be repeated.", metavar="WORD"),
+    ]
 
 
 class RoleOptions(TypedDict, total=False):

@@ -13,7 +13,7 @@ def predict(
     model: ModelName,
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="CSV, TSV, ARFF, Parquet or xlsx tables; - is standard input."),
+        typer.Argument(metavar="FILE...", help="CSV, TSV, ARFF, Parquet or Excel tables; - is standard input."),
     ],
     reading: ReadingOptions,
     out: Annotated[

@@ -62,7 +62,7 @@ def open_for(model: Model, source: Source, options: ReadOptions | None = None, n
 def find_row(predictor: Predictor, number: int) -> Batch:
     """One row of the file, counting from 1 below the header."""
     passed = 0
-    for frame, lines in predictor.batches():
+    for frame, lines, _ in predictor.batches():
         if 0 <= (at := number - 1 - passed) < len(lines):
             return Batch(frame.slice(at, 1), lines[at : at + 1])
         passed += len(lines)

@@ -19,20 +19,28 @@ DISTINCT_SHARE = 0.9
 MIN_IDENTIFIER_ROWS = 8
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|no\.?|nr\.?)$|^(id[\W_].*|#|key|index|idx|serial|row.?(id|num|number)?)$"
-    r"|^unnamed: \d+$)|[a-z](Id|ID|No)$|编号|序号|学号|工号"
+    r"(?i:(^|[\W_])(id|uuid|guid|no\.?|nr\.?)$|^(id[\W_].*|#|key|index|idx|serial|row.?(id|num|number|names?)?)$"
+    r"|^(unnamed: [\d.]+|\.\.\.1|level_0|__index_level_\d+__)$)|[a-z](Id|ID|No)$|编号|序号|学号|工号"
 )
+_REMARKS_NAME = re.compile(r"(?i)\b(notes?|comments?|remarks?|memo|bemerkung(en)?)$|备注")
+_MISSING_CODES = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The user's choices for the columns. `keep` learns from a column that looks like an identifier."""
+    """The user's choices for the columns. `keep` learns from a column that looks like an identifier.
+
+    The columns `group` and `time` are set aside to make folds by. `validation` is the path of held-out rows.
+    """
 
     target: str | None = None
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
     task: Task | None = None
+    group: str | None = None
+    time: str | None = None
+    validation: str | None = None
 
 
 def reason_to_leave_out(name: str, column: pl.Series) -> str | None:
@@ -44,13 +52,32 @@ def reason_to_leave_out(name: str, column: pl.Series) -> str | None:
     if n_known < (3 if has_id_name else MIN_IDENTIFIER_ROWS):
         return None
     if column.dtype.is_numeric():
-        if _counts_rows(column):
+        if _counts_rows(column.sort() if name == "X" else column):  # R reads an unnamed index back as X.
             return "a row number"
         if not (has_id_name and (column == column.floor()).all()):
             return None
     elif column.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return None
     return "an identifier" if column.drop_nulls().n_unique() >= DISTINCT_SHARE * n_known else None
+
+
+def is_remarks(name: str, column: pl.Series) -> bool:
+    """Whether a column holds remarks, and so is unlikely to be the target even if it is last."""
+    if column.dtype != pl.String or not _REMARKS_NAME.search(name):
+        return False
+    return column.has_nulls() or not 1 < column.n_unique() < DISTINCT_SHARE * len(column)
+
+
+def suspected_missing_code(column: pl.Series) -> int | None:
+    """A number such as 999 or -9, far from the rest of the column, which surveys use for "no answer"."""
+    if not column.dtype.is_numeric():
+        return None
+    for extreme in (column.min(), column.max()):
+        if extreme in _MISSING_CODES and len(others := column.filter(column != extreme).to_numpy()) > 10:
+            code = _MISSING_CODES[_MISSING_CODES.index(extreme)]
+            if others.min() >= 0 and others.max() > others.min() and (code < 0 or 5 * float(others.max()) < code):
+                return code
+    return None
 
 
 def is_quantity(target: pl.Series) -> bool:
@@ -63,7 +90,11 @@ def is_quantity(target: pl.Series) -> bool:
     if (values != values.floor()).any():
         return True
     if n_values <= MAX_CLASSES:
-        return n_values > max(4, 0.8 * len(target))
+        rows_per_value = len(target) / n_values
+        span = values.to_numpy().max() - values.to_numpy().min()
+        if span < 2 * n_values:  # Classes are usually numbered in a run, where a quantity's values are scattered.
+            return n_values > 4 and rows_per_value < 1.25
+        return (n_values > 4 and rows_per_value < 2) or (n_values > 8 and rows_per_value < MIN_ROWS_PER_NUMBERED_CLASS)
     numbered = values.min() in (0, 1) and (values.sort().diff().drop_nulls() == 1).all()
     well_filled = (counts["count"] >= MIN_ROWS_PER_NUMBERED_CLASS).all()
     return not (numbered and well_filled and n_values <= MAX_NUMBERED_CLASSES)

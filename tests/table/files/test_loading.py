@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -14,6 +15,8 @@ from phishtree import InputError, read_table
 from phishtree.table.files import rows
 from phishtree.table.files.opening import read_batches
 from phishtree.table.files.options import ReadOptions
+
+pytestmark = pytest.mark.filterwarnings("ignore:the data")
 
 CLEAN = """colour,weight,price,code,day,fruit
 red,1200,1.5,007,2024-01-15,apple
@@ -70,8 +73,28 @@ SAVED = {
     "spreadsheet missing": CLEAN.replace(",,", ",#N/A,"),
     "letter case": CLEAN.replace("red,,", "RED,,"),
     "loose accent": CLEAN.replace("è", "e\u0300"),
-    **{form: dated(form) for form in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%Y-%m-%dT01:00+01:00")},
+    **{
+        form: dated(form) for form in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%d%b%Y", "%Y-%m-%dT01:00+01:00")
+    },
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
+    "source line": CLEAN + "Source: Fruit Board, 2024\n",
+    "padded notes": CLEAN + ",,,,,\nAll prices are in euros,,,,,\n* Estimated in part,,,,,\n\n",
+    "row count": CLEAN + "(4 rows)\n",
+    "totals": CLEAN + "Total,1325,1238.375,,,\n",
+    "row names": "".join(f"row{at},{line}" if at else line for at, line in enumerate(CLEAN.splitlines(True))),
+    "pandas index": "".join(
+        f"{index},{line}" for index, line in zip(["", 7, 0, 3, 0], CLEAN.splitlines(True), strict=True)
+    ),
+    "aligned": "".join(f"  {line.replace(',,', ',NA,').replace(',', '   ')} \n" for line in CLEAN.splitlines()),
+    "spaces and a tab": CLEAN.replace(",,", ",?,").replace(",", "\t", 1).replace(",", " "),
+    "spreadsheet division": CLEAN.replace(",,", ",#DIV/0!,"),
+    "currency codes": CLEAN.replace(",1.5", ",USD 1.50").replace("2.25", "2.25 USD"),
+    "markdown": "".join(
+        f"| {line.replace(',', ' | ')} |\n" for line in CLEAN.replace("\n", "\n---" + ",---" * 5 + "\n", 1).splitlines()
+    ),
+    "psql": CLEAN.replace(",", " | ").replace("\n", "\n------+------\n", 1),
+    "savetxt": "# " + CLEAN.replace(",,", ",nan,").replace(",", " "),
+    "SAS": CLEAN.replace(",,", ",.,"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -99,6 +122,113 @@ def any_batch_size(request, monkeypatch):
 @pytest.mark.parametrize("way", SAVED)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(way, any_batch_size):
     assert_frame_equal(read(SAVED[way]), EXPECTED, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("way", "remark"),
+    [
+        ("letter case", "Read 'RED' as 'red'|Read 'red' as 'RED'"),
+        ("title", "Skipped 1 line above"),
+        ("source line", "Skipped 1 line below the table, from 'Source: Fruit"),
+        ("totals", "1 row of totals or averages, at line 6"),
+        ("pandas index", "Left out 'x0': an unnamed index"),
+        ("utf-16", "in utf-16"),
+    ],
+)
+def test_what_the_reader_puts_right_is_a_warning(way, remark):
+    with pytest.warns(UserWarning, match=remark):
+        read(SAVED[way])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_clean_file_gives_no_warning():
+    assert len(read(CLEAN)) == 4
+
+
+@pytest.mark.parametrize("last", ["Note: buy now,1,spam", "Total,5,ham", "average,2,ham", "see you at noon,,"])
+def test_a_last_row_that_may_be_data_is_kept(last):
+    assert len(read(f"text,n,y\nhello,1,ham\naverage,3,spam\nbye,2,ham\n{last}\n")) == 4
+
+
+def test_subtotals_are_left_out():
+    text = CLEAN.replace("red,,", "A Total,1330,,,,\nred,,") + "B Total,-5,,,,\nGrand Total,1325,,,,\n"
+    assert_frame_equal(read(text), EXPECTED, check_exact=True)
+
+
+def test_total_may_be_a_category():
+    assert len(read("loss,cost,y\n" + "Partial,2,a\nTotal,9,b\nPartial,3,a\nTotal,3,b\n" * 3)) == 12
+
+
+def test_money_and_per_cent():
+    assert read('x,y\n"R$ 1,200.50",a\n R$ -   ,b\n')["x"].to_list() == [1200.5, 0]
+    with pytest.warns(UserWarning, match="mixes"):
+        read("x,y\n$5,a\n€7,b\n")
+    with pytest.raises(InputError, match=r"line 4: '12\.5' .* no % sign"):
+        read("x,y\n5%,a\n7%,b\n12.5,a\n")
+    with pytest.raises(InputError, match="has a unit"):
+        read("x,y\n1.5K,a\n2M,b\n30K,a\n1.1M,b\n")
+
+
+def test_a_last_row_cut_short_is_no_footnote():
+    with pytest.raises(InputError, match="line 6: 1 cell"):
+        read(CLEAN + "red\n")
+
+
+def test_notes_and_totals_under_a_sheet():
+    below = [["Total", 1325], ["Average", 441.67], [], ["Source: Fruit Board"]]
+    assert_frame_equal(read(workbook([EXPECTED.columns, *EXPECTED.rows(), *below])), EXPECTED, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "names"),
+    [
+        ("V1,V2,Y\nlength,mass,grade", {}, ["length", "mass", "grade"]),
+        ("V1,V2,Y\nlength,mass,grade", {"skip": 0}, ["V1", "V2", "Y"]),
+        ("length,mass,grade\n-,-,", {}, ["length", "mass", "grade"]),
+        ("length,mass,grade\n-,kg,", {}, ["length", "mass", "grade"]),
+        ("length,mass,grade\nmm,g,", {}, ["length", "mass", "grade"]),
+        ("Q1,Q2,Q3\nHow long is the part?,How heavy?,Grade\nid:1,id:2,id:3", {}, ["Q1", "Q2", "Q3"]),
+    ],
+)
+def test_a_header_of_several_rows(header, options, names):
+    frame = read(header + "\n" + "".join(f"{n},{n / 2},{'ab'[n % 2]}\n" for n in range(9)), **options)
+    assert (frame.columns, frame[names[0]].to_list()) == (names, list(range(9)))
+
+
+def test_oranges_header_says_what_each_column_is():
+    X, y = read_table(b"ride\tzone\tname\twind\nd\td\ts\tc\nclass\t\tmeta\ngo\t1\tAl\t2.5\nstay\t2\tBo\t9\n")
+    assert (X.to_dict(as_series=False), y.name) == ({"zone": ["1", "2"], "wind": [2.5, 9]}, "ride")
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_numeric"),
+    [
+        ([*map(str, range(1, 30)), "03"], True),
+        ([*map(str, range(10, 40)), "03"], True),
+        (["04", "08", "15.5"], True),
+        ([*map(str, range(10001, 10040)), "02134"], False),
+        ([f"{month:02}" for month in range(1, 13)], False),
+        (["038", "008", "250.01", "428"], False),
+    ],
+)
+def test_a_leading_zero_makes_codes_only_where_it_is_meant(cells, is_numeric):
+    assert read("x,y\n" + "".join(f"{cell},a\n" for cell in cells))["x"].dtype.is_numeric() == is_numeric
+
+
+def test_the_users_words_for_a_missing_value(any_batch_size):
+    text = "age,score,town,y\n99,tbd,Ely,a\n30,99,TBD,b\n-9.0,-9,Ayr,a\n"
+    frame = read(text, missing=["TBD", -9, "Age=99"])
+    assert frame.rows() == [(None, None, "Ely", "a"), (30, 99, None, "b"), (None, None, "Ayr", "a")]
+    with pytest.warns(UserWarning, match="no column 'aeg'"):
+        read(text, missing=["TBD", "aeg=99"])
+
+
+@pytest.mark.parametrize("index", [None, "part"])
+def test_the_index_that_pandas_stores_is_no_feature(index):
+    frame = pd.DataFrame({"size": [1, 2, 3], "y": [*"aba"]}, pd.Index([7, 0, 3], name=index))
+    assert read(frame.to_parquet()).columns == ["size", "y"]
+    X, y = read_table(frame.to_parquet(), keep=[index or "__index_level_0__"])
+    assert (X.width, y.name) == (2, "y")
 
 
 def test_parquet_keeps_its_types():
@@ -182,7 +312,11 @@ def test_case_that_may_carry_meaning_and_words_like_none_are_kept():
             4,
         ),
         ("0,1,2\n0.5,7,1\n0.7,3,0\n", ["0", "1", "2"], 2),
-        (",size,y\n0,5,a\n1,7,b\n", ["x0", "size", "y"], 2),
+        (",size,y\n0,5,a\n1,7,b\n", ["size", "y"], 2),
+        (",x0,y\n0,5,a\n1,7,b\n", ["x0", "y"], 2),
+        (",size,y\n0.5,5,a\n1.5,7,b\n", ["x0", "size", "y"], 2),
+        ("x,x,x_2,x\n1,2,3,a\n", ["x", "x_3", "x_2", "x_4"], 1),
+        ("c\td\tt\nc\tc\tc\nd\tc\tt\nc\td\tt\n", ["x0", "x1", "x2"], 4),
         ("*,^a$,y\n0,5,a\n1,7,b\n", ["*", "^a$", "y"], 2),
         ("a,b,c\na,x,1\nb,y,0\n", ["a", "b", "c"], 2),
         ("word,y\nx^,a\nb,b\n", ["word", "y"], 2),
@@ -206,7 +340,7 @@ def test_the_header_is_told_from_data(text, names, n_rows):
         ("x;y\n1,234;a\n5;b\n", "line 2: .* two ways; .* --decimal", {"decimal": ","}),
         ("x;y\n5.500;a\n7;b\n", "line 2: .* two ways; .* --decimal", {"decimal": ","}),
         ("x,y\n1 kg,a\n2 kg,b\n3 kg,a\n4 kg,b\n", "has a unit", {"categorical": ["x"]}),
-        ("x y\n1 a\n2 b\n", "--separator", {"separator": " "}),
+        ("x:y\n1:a\n2:b\n", "--separator", {"separator": ":"}),
         ("7,rare\n" + "1,a\n2,b\n" * 20, "--header or --no-header", {"header": False}),
     ],
     ids=range(8),
@@ -229,7 +363,7 @@ def test_mixed_encodings_are_refused():
     [
         ("", "is empty"),
         ("x,y\n", "no rows"),
-        ("x,x,y\n1,2,a\n", "more than one column named 'x'"),
+        ('x,y\n1,"a\n2,b\n3,"c" d\n', "line 2: a quote is never closed"),
         ("x,z,y\n1,2,a\n3,4,b\n5,6\n", "line 4: 2 cells"),
         ("x,y\n1,a\n3,b\n5,a,extra\n", "line 4: 3 cells"),
         ('x,y\n1,a\n2,"b\n3,a\n', "line 3: a quote is never closed"),
@@ -283,6 +417,12 @@ def test_lenient_reading_keeps_every_line(any_batch_size):
     data = b'id,url\n1,a\n2\n3,b,c\n4,"d\n5,e\n6,f\n7,g\n'
     frame = pl.concat(read_batches(data, ReadOptions(lenient=True)))
     assert frame["url"].to_list() == ["a", "", "b,c", '"d', "e", "f", "g"]
+
+
+def test_lenient_reading_is_not_fooled_by_a_later_quote_or_a_repeated_name():
+    data = b'url,note,note\na,1,"Urgent\nb,2,ok\nc,3,"Re: hi"\nSource: d\n'
+    frame = pl.concat(read_batches(data, ReadOptions(lenient=True, header=True)))
+    assert (frame.columns, frame["url"].to_list()) == (["url", "note", "note_2"], ["a", "b", "c", "Source: d"])
 
 
 @needs_shared

@@ -30,6 +30,12 @@ def test_parquet_keeps_cells_and_order(tmp_path):
     assert pl.concat(read_batches(tmp_path / "out.parquet"))["x"].to_list() == [f"={n}" for n in range(12)]
 
 
+@pytest.mark.parametrize("name", ["out.html", "out.xlsx", "out.jsonl.gz", "out.parquet.gz"])
+def test_a_format_that_is_not_written_is_refused(name):
+    with pytest.raises(InputError, match="cannot write"):
+        Destination(name)
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_a_failure_leaves_the_old_file(tmp_path, name):
     def frames():

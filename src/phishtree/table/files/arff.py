@@ -1,5 +1,7 @@
 """Weka's ARFF format, dense or sparse."""
 
+import datetime as dt
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,35 +11,30 @@ import numpy as np
 import polars as pl
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.files.layout import require_distinct
+from phishtree.table.files.java_dates import DatePattern
+from phishtree.table.files.layout import distinct_names
 from phishtree.table.files.rows import Batch, TableFile, text_frame
 from phishtree.table.files.text import TextFile, regular_rows
 from phishtree.table.matching import quoted
 
 # Commas and white space both separate values. A quote that is never closed is left as a token of its own.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}'"]|[^\x00- ,{}'"%]+""")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_JAVA_DATE = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "MM": "%m",
-    "M": "%m",
-    "dd": "%d",
-    "d": "%d",
-}
-_JAVA_DATE |= {"HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%3f", "a": "%p", "Z": "%z"}
+_ESCAPE = re.compile(r"\\([0-3][0-7]{0,2}|[4-7][0-7]?|.)")
+_ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+# Stands for a date that a sparse row leaves out, which is 1970-01-01 whatever its pattern.
+_EPOCH = "\n"
 
 
 class Attribute(NamedTuple):
     name: str
     dtype: pl.DataType
-    date_format: str = ""
+    date_pattern: DatePattern | None = None
 
     @property
     def sparse_default(self) -> str:
         """What a sparse row means by leaving this attribute out."""
+        if self.date_pattern:
+            return _EPOCH
         return self.dtype.categories[0] if isinstance(self.dtype, pl.Enum) else "0"
 
 
@@ -60,7 +57,7 @@ def open_arff(source: TextFile) -> TableFile:
         source.name, "ARFF", [], lambda: (read() for read in lazy_batches()), typed=True, lazy_batches=lazy_batches
     )
     attributes, data_line = _read_header(source, file)
-    file.names = require_distinct([attribute.name for attribute in attributes], file.name)
+    file.names = distinct_names([attribute.name for attribute in attributes], file.notes)
     return file
 
 
@@ -97,8 +94,10 @@ def _attribute(tokens: list[str], number: int, file: TableFile) -> Attribute:
         return Attribute(name, pl.String())
     if kind == "date":
         pattern = _unquoted(tokens[3]) if tokens[3:] else "yyyy-MM-dd'T'HH:mm:ss"
-        pieces = re.finditer(r"'[^']*'|(.)\1*", pattern)
-        return Attribute(name, pl.Datetime("us"), "".join(_JAVA_DATE.get(p[0], p[0].strip("'")) for p in pieces))
+        try:
+            return Attribute(name, pl.Datetime("us"), DatePattern(pattern))
+        except ValueError:
+            raise file.error(number, f"the date format {quoted(pattern)} is not supported") from None
     raise file.error(number, f"attributes of type {quoted(tokens[2])} are not supported")
 
 
@@ -112,12 +111,17 @@ def _tokens(line: str, number: int, file: TableFile) -> list[str]:
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+    return _ESCAPE.sub(lambda escape: _unescaped(escape[1]), token[1:-1])
+
+
+def _unescaped(code: str) -> str:
+    return chr(int(code, 8)) if code[0] in "01234567" else _ESCAPES.get(code, code)
 
 
 def _read_block(block: str, first: int, attributes: list[Attribute], file: TableFile) -> Batch:
-    texts, lines = _split_block(block, first, attributes, file)
-    return Batch(pl.DataFrame([_typed(*pair, lines, file) for pair in zip(texts, attributes, strict=True)]), lines)
+    batch = _split_block(block, first, attributes, file)
+    columns = [_typed(*pair, batch.lines, file) for pair in zip(batch.frame, attributes, strict=True)]
+    return batch._replace(frame=pl.DataFrame(columns))
 
 
 def _split_block(block: str, first: int, attributes: list[Attribute], file: TableFile) -> Batch:
@@ -127,17 +131,32 @@ def _split_block(block: str, first: int, attributes: list[Attribute], file: Tabl
         if frame is not None and not any(column.has_nulls() for column in frame):
             frame = frame.select(pl.all().replace("?", None)) if "?" in body else frame
             return Batch(frame, first + len(block) - len(body) + np.arange(len(frame)))
-    rows, lines = [], []
+    rows = []
+    lines = []
+    weights = []
     for number, line in enumerate(block.split("\n"), first):
         if tokens := _tokens(line, number, file):
-            rows.append(_row(tokens, attributes, number, file))
+            has_weight = len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
+            weights.append(_weight(tokens[-2], number, file) if has_weight else 1.0)
+            rows.append(_row(tokens[:-3] if has_weight else tokens, attributes, number, file))
             lines.append(number)
-    return Batch(text_frame(rows, len(attributes)), np.array(lines, np.int64))
+    is_weighted = any(weight != 1 for weight in weights)
+    return Batch(
+        text_frame(rows, len(attributes)), np.array(lines, np.int64), np.array(weights) if is_weighted else None
+    )
+
+
+def _weight(token: str, number: int, file: TableFile) -> float:
+    try:
+        weight = float(token)
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight < math.inf:
+        raise file.error(number, f"a row's weight must be a number of at least 0, not {quoted(token)}")
+    return weight
 
 
 def _row(tokens: list[str], attributes: list[Attribute], number: int, file: TableFile) -> list[str | None]:
-    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
-        raise file.error(number, "row weights are not supported in files; pass sample_weight to fit")
     values = [None if token == "?" else _unquoted(token) for token in tokens]
     if tokens[0] != "{":
         if len(values) != len(attributes):
@@ -154,11 +173,8 @@ def _row(tokens: list[str], attributes: list[Attribute], number: int, file: Tabl
 
 
 def _typed(texts: pl.Series, attribute: Attribute, lines: np.ndarray, file: TableFile) -> pl.Series:
-    if attribute.date_format:
-        try:
-            column = texts.str.to_datetime(attribute.date_format, time_unit="us", strict=False)
-        except pl.exceptions.PolarsError:
-            raise InputError(f"{file.name}: the date format of {attribute.name!r} is not supported") from None
+    if attribute.date_pattern:
+        column = attribute.date_pattern.parse(texts).scatter((texts == _EPOCH).arg_true(), dt.datetime(1970, 1, 1))
     else:
         column = texts.cast(attribute.dtype, strict=False)
     if column.null_count() > texts.null_count():

@@ -1,5 +1,7 @@
 """A column of text gets its type: from its own cells for training, or from the model for prediction."""
 
+import shlex
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,7 @@ import polars as pl
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.locales import (
+    CURRENCY,
     DATE_LIKE,
     EITHER,
     clean_text,
@@ -15,14 +18,19 @@ from phishtree.table.files.locales import (
     without_missing_words,
 )
 from phishtree.table.files.rows import TableFile
-from phishtree.table.matching import MISSING_MARKS, quoted
+from phishtree.table.matching import MISSING_MARKS, listed, missing_numbers, quoted
 
 # Words among numbers are mistakes if they are this rare, or are a few spellings among this many distinct numbers.
 STRAY_SHARE = 0.05
 MANY_NUMBERS = 20
+# Among this many distinct numbers, a few with a leading zero are slips of typing rather than codes.
+FEW_NUMBERS = 8
+PADDED_SHARE = 0.1
 # Digits that a float would change: leading zeros, or more of them than it can hold.
-_CODE = r"^0[0-9]+$|^(9|[0-9]{2,})[0-9]{15}$"
+_PADDED = r"^0[0-9]+$"
+_TOO_LONG = r"^(9|[0-9]{2,})[0-9]{15}$"
 _WITH_UNIT = r"^[+-]?[0-9][0-9.,]* ?([^0-9\s.,][^0-9]{0,9})$"
+_NO_LABEL = ("#n/a", "n/a", "null", "nan", "<na>", "\\n")
 _KEEP_AS_TEXT = "or treat the column as categories with --categorical"
 
 
@@ -44,9 +52,35 @@ def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
     return None if cast(head, pl.Float64) is None else cast(texts, pl.Float64)
 
 
-def has_codes(texts: pl.Series) -> bool:
+def may_have_codes(texts: pl.Series) -> bool:
     """Whether any cell is like 007, or too long to be a quantity."""
-    return bool(texts.str.contains(_CODE).any())
+    return bool(texts.str.contains(f"{_PADDED}|{_TOO_LONG}").any())
+
+
+def without_missing_labels(labels: pl.Series, classes: Collection[object] = ()) -> pl.Series:
+    """With null for labels such as NULL and #N/A, which programs write for no value, unless they are `classes`."""
+    return without_words(labels, [word for word in _NO_LABEL if word not in {str(each).lower() for each in classes}])
+
+
+def without_words(column: pl.Series, words: Sequence[str]) -> pl.Series:
+    """A column of any type, with null for the user's words for a missing value. Case and padding do not matter."""
+    if not words:
+        return column
+    if column.dtype.is_numeric():
+        is_missing = column.cast(pl.Float64).is_in(missing_numbers(words))
+    elif column.dtype in (pl.Date, pl.Datetime):
+        is_missing = (column.dt.epoch("us") / 1e6).is_in(missing_numbers(words, "date"))
+    elif column.dtype in (pl.String, pl.Enum, pl.Categorical):
+        texts = column.cast(pl.String).str.strip_chars()
+        is_missing = texts.str.to_lowercase().is_in([word.lower() for word in words])
+        if numbers := missing_numbers(words):
+            is_missing |= texts.cast(pl.Float64, strict=False).is_in(numbers).fill_null(False)
+    else:
+        return column
+    if isinstance(column.dtype, pl.Enum):
+        kept = without_words(pl.Series(list(column.dtype.categories), dtype=pl.String), words).drop_nulls()
+        return column.cast(pl.String).cast(pl.Enum(kept), strict=False)
+    return pl.select(pl.when(~is_missing).then(column)).to_series().alias(column.name)
 
 
 @dataclass(frozen=True)
@@ -65,19 +99,35 @@ class TextColumn:
         known = values.drop_nulls()
         if known.str.contains(DATE_LIKE).any():
             typed = self._dates(values, distinct)
-        elif known.str.contains(r"\d").any() and not has_codes(known):
+        elif known.str.contains(r"\d").any() and not self._are_codes(known):
             typed = self._numbers(values, distinct)
         else:
             return self.as_text()
         words = distinct.filter(typed.is_null() & values.is_not_null())
         if len(words) == 0:
+            if typed.dtype.is_numeric():
+                self._check_scales(values, typed, distinct)
             return self._expanded(distinct, typed)
         n_words = self.texts.is_in(words.implode()).sum()
         n_typed = self.texts.is_in(distinct.filter(typed.is_not_null()).implode()).sum()
         rare = n_words <= max(1, STRAY_SHARE * int(n_typed)) or (len(words) <= 3 and typed.count() > MANY_NUMBERS)
         if rare and n_typed > n_words:
-            raise self._error(words, f"is not {_kind(typed)} like the rest; correct it, {_KEEP_AS_TEXT}")
+            if (words == self.name).any():  # Files that were joined end to end.
+                raise self._error(words.filter(words == self.name), "repeats the header; remove this row")
+            # As categories, many numbers would lose their order.
+            advice = (
+                f"{_missing_advice(words)}, {_KEEP_AS_TEXT}"
+                if typed.count() <= MANY_NUMBERS
+                else f"or {_missing_advice(words)}"
+            )
+            raise self._error(words, f"is not {_kind(typed)} like the rest; correct it, {advice}")
         self._refuse_units(known)
+        if n_typed > n_words and typed.count() > MANY_NUMBERS:
+            examples = listed(words.sort().head(3).to_list())
+            self.file.note(
+                f"Read {quoted(self.name)} as categories, since it holds words such as {examples}; "
+                "--missing WORD reads a word as missing."
+            )
         return self.as_text()
 
     def as_text(self) -> pl.Series:
@@ -90,8 +140,26 @@ class TextColumn:
         values = without_missing_words(clean_text(distinct))
         typed = self._dates(values, distinct) if kind == "date" else self._numbers(values, distinct)
         if len(words := distinct.filter(typed.is_null() & values.is_not_null())):
-            raise self._error(words, f"is not {_kind(typed)}, as it must be there")
+            if kind == "date" and words.cast(pl.Float64, strict=False).count() == len(words):
+                raise self._error(words, "is a number, not a date; format the column as dates")
+            advice = f"; correct it, or {_missing_advice(words)}" if len(words) <= 3 else ", as the model needs"
+            raise self._error(words, f"is not {_kind(typed)}{advice}")
         return self._expanded(distinct, typed)
+
+    def _are_codes(self, known: pl.Series) -> bool:
+        """Whether numbers must stay text, as postal codes must. One 03 among quantities does not make them codes."""
+        if known.str.contains(_TOO_LONG).any():
+            return True
+        padded = known.filter(known.str.contains(_PADDED))
+        if len(padded) == 0:
+            return False
+        widths = known.str.len_bytes()
+        if widths.n_unique() == 1 and widths[0] > 2:
+            return True
+        n_padded = int(self.texts.str.strip_chars().is_in(padded.implode()).sum())
+        are_slips = len(known) >= FEW_NUMBERS and n_padded <= max(1, PADDED_SHARE * self.texts.count())
+        have_fractions = (padded.str.len_bytes() == 2).all() and known.str.contains(r"^-?[0-9]+[.,][0-9]+$").any()
+        return not (are_slips or have_fractions)
 
     def _numbers(self, values: pl.Series, distinct: pl.Series) -> pl.Series:
         if not values.str.contains("[.,]").any():
@@ -120,14 +188,23 @@ class TextColumn:
             raise self._error(distinct.filter(differs), f"can be read two ways; {remedy}")
         return one
 
+    def _check_scales(self, values: pl.Series, numbers: pl.Series, distinct: pl.Series) -> None:
+        """Numbers in one column should be in one currency, and all or none of them per cent."""
+        if len(currencies := values.str.extract(f"({CURRENCY})").drop_nulls().str.strip_chars().unique().sort()) > 1:
+            self.file.note(f"{quoted(self.name)} mixes {listed(currencies.to_list())}, which are not converted.")
+        is_percent = values.str.ends_with("%").fill_null(False)
+        if 2 * is_percent.sum() > values.count():
+            is_too_large = numbers > max(1, numbers.filter(is_percent).to_numpy().max())
+            if len(bare := distinct.filter(is_too_large.fill_null(False))):
+                raise self._error(bare, "has no % sign, unlike the rest; add it, or write the number as a fraction")
+
     def _refuse_units(self, known: pl.Series) -> None:
         """Measurements typed with their unit would otherwise each become a category."""
         units = known.str.extract(_WITH_UNIT)
         varied = len(known) > MANY_NUMBERS or (len(known) > 3 and 2 * len(known) > len(self.texts))
-        if varied and not units.has_nulls() and units.n_unique() == 1:
-            raise self._error(
-                self._distinct(), f"has a unit; remove {quoted(units[0])} from the cells, {_KEEP_AS_TEXT}"
-            )
+        are_magnitudes = units.is_in(["k", "K", "M", "B", "bn"]).all() and known.str.contains(".", literal=True).any()
+        if varied and not units.has_nulls() and (units.n_unique() == 1 or are_magnitudes):
+            raise self._error(self._distinct(), f"has a unit; write the cells as plain numbers, {_KEEP_AS_TEXT}")
 
     def _distinct(self) -> pl.Series:
         return self.texts.unique().drop_nulls()
@@ -141,6 +218,12 @@ class TextColumn:
     def _error(self, culprits: pl.Series, problem: str) -> InputError:
         row = self.texts.is_in(culprits.implode()).arg_true()[0]
         return self.file.error(self.lines[row], f"{quoted(self.texts[row])} in column {quoted(self.name)} {problem}")
+
+
+def _missing_advice(words: pl.Series) -> str:
+    shown = [word for word in words.str.strip_chars().unique().sort() if len(word) <= 30 and word.isprintable()]
+    options = " ".join(f"--missing {shlex.quote(word)}" for word in shown[:3])
+    return f"read it as missing with {options or '--missing WORD'}"
 
 
 def _kind(typed: pl.Series) -> str:

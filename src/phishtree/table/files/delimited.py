@@ -3,24 +3,29 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import takewhile
+from typing import TextIO
 
 import numpy as np
 
-from phishtree.runtime.errors import InputError
-from phishtree.table.files.layout import SAMPLE_ROWS, Layout, find_layout
+from phishtree.table.files.footers import MAX_FOOTNOTE_ROWS, count_footnotes, may_be_footnote
+from phishtree.table.files.layout import Layout, find_layout
 from phishtree.table.files.locales import EITHER, Locale
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, Chunk, TableFile, text_frame
+from phishtree.table.files.separators import (
+    SEPARATORS,
+    csv_reader,
+    find_separator,
+    first_rows,
+    is_space_separated,
+    single_spaced,
+)
 from phishtree.table.files.text import MAX_LINE, TextFile, ends_with_a_row, regular_rows
 
-ONE_COLUMN = "\x1f"
-# In order of preference: a comma in a file of semicolons is likelier than the reverse.
-_SEPARATORS = {"\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars", ",": "CSV"}
 # Follows the last line, to close a quote that was left open. No real line has a carriage return.
 _END = '"\r'
 
@@ -31,23 +36,32 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
     skip = options.skip or 0
     if hint := re.match(r'"?sep=([ -~\t])"?\n', head, re.IGNORECASE):  # Excel's way to name the separator.
         head, skip = head[hint.end() :], skip + 1
-    separator = options.separator or (hint[1] if hint else _find_separator(head))
-    sample, ends = _first_rows(head, separator)
+    separator = options.separator or (hint[1] if hint else find_separator(head))
+    is_spaced = not (options.separator or hint) and is_space_separated(head, separator, options)
+    if is_spaced:
+        head, separator = single_spaced(head), " "
+    sample, ends = first_rows(head, separator)
     layout = find_layout(sample, options, source.name)
     skip += [0, *ends][layout.start]
-    width = len(sample[layout.start - layout.named])
+
+    def blocks(text: TextIO) -> Iterator[str]:
+        for block in source.blocks(text):
+            if not (options.lenient or is_spaced):
+                block = _above_footnotes(block, source.lines(text), separator, layout, file)
+            if block:
+                yield single_spaced(block) if is_spaced else block
 
     def batches() -> Iterator[Batch]:
         with source.reading(skip) as text:
             first = skip + 1
-            for block in source.blocks(text):
+            for block in blocks(text):
                 batch, first = splitter.split(block, source.lines(text), first)
                 yield batch
 
     def lazy_batches() -> Iterator[Chunk]:
         with source.reading(skip) as text:
             first = skip + 1
-            for block in source.blocks(text):
+            for block in blocks(text):
                 if not options.lenient and ends_with_a_row(block, separator):
                     yield partial(splitter.split_alone, block, first)
                     first += block.count("\n")
@@ -58,10 +72,9 @@ def open_delimited(source: TextFile, head: str, options: ReadOptions) -> TableFi
     # Where commas separate the cells, a comma inside a number is unlikely to be its decimal mark.
     # Semicolons come from countries where 5.500 is often five and a half thousand.
     locale = Locale({",": ".", ";": EITHER}.get(separator))
-    file = TableFile(
-        source.name, _SEPARATORS.get(separator, "CSV"), [], batches, locale=locale, lazy_batches=lazy_batches
-    )
-    splitter = _Splitter(file.metadata(), separator, width, layout, options.lenient)
+    kind = "text with spaces" if separator == " " else SEPARATORS.get(separator, "CSV")
+    file = TableFile(source.name, kind, [], batches, locale=locale, lazy_batches=lazy_batches)
+    splitter = _Splitter(file.metadata(), separator, layout.width, layout, options.lenient)
     return layout.describe(file, sample, options)
 
 
@@ -103,22 +116,29 @@ class _Splitter:
                 end += 1
                 yield lines[end - 1]
 
-        reader = _reader(feed(), self.separator)
+        reader = csv_reader(feed(), self.separator)
         while start < len(lines) and lines[start] is not _END:
             try:
                 row, unclosed = next(reader), lines[end - 1] is _END
             except csv.Error:
                 row, unclosed = [], True
-            if self.lenient and end > start + 1 and (unclosed or not 1 < len(row) == self.width):
+            if self.lenient and end > start + 1 and (unclosed or not self._is_one_row(row, lines[start:end])):
                 row, end = lines[start].rstrip("\n").split(self.separator), start + 1
             elif unclosed:
                 raise self.file.error(first + start, "a quote is never closed")
+            elif end > start + 1 and _has_stray_quote(lines[start:end], self.separator):
+                raise self.file.error(
+                    first + start, f"a quote is never closed, unless by that on line {first + end - 1}"
+                )
             if len(row) > 1 or lines[start].strip() not in ("", "```"):
                 rows.append(row if len(row) == self.width else self._fitted(row, first + start))
                 numbers.append(first + start)
             start = end
         frame = text_frame(rows, self.width)
         return Batch(frame, np.array(numbers, np.int64)), first + start
+
+    def _is_one_row(self, row: list[str], lines: list[str]) -> bool:
+        return 1 < len(row) == self.width and not _has_stray_quote(lines, self.separator)
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
         needed = self.layout.positions[-1] + 1
@@ -135,30 +155,35 @@ class _Splitter:
         return (row + [""] * self.width)[: self.width]
 
 
-def _reader(lines: Iterable[str], separator: str) -> "csv.Reader":  # type: ignore[name-defined]
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _first_rows(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """The rows, and the line on which each ends."""
-    reader = _reader(io.StringIO(head), separator)
+def _has_stray_quote(lines: list[str], separator: str) -> bool:
+    """Whether a quote that seems to close a cell of several lines is followed by more of that cell."""
+    padding = " *" if separator != " " else ""
     try:
-        pairs = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
-    except csv.Error as error:
-        raise InputError(f"this is not a table: {error}") from None
-    return [row for row, _ in pairs], [end for _, end in pairs]
+        unpadded = [re.sub(f'"{padding}(?=[{re.escape(separator)}\n])', '"', line) for line in lines]
+        list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
 
 
-def _find_separator(head: str) -> str:
-    """The one that splits the most rows into the same number of cells."""
+def _above_footnotes(block: str, further: Iterator[str], separator: str, layout: Layout, file: TableFile) -> str:
+    """The block without footnotes, if it is the last. It takes `further` lines while they may be footnotes."""
 
-    def agreeing_rows(separator: str) -> int:
-        rows = _first_rows(head, separator)[0] if separator in head else []
-        widths = [len(row) for row in rows if len(row) > 1 or "".join(row).strip()]
-        agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
-        first_is_split = bool(widths) and widths[0] > 1
-        return agreeing if 2 * agreeing > len(widths) or (first_is_split and agreeing > 1) or widths[1:] == [] else 0
+    def cells(line: str) -> list[str]:
+        return next(csv_reader([line], separator), [])
 
-    scores = {separator: agreeing_rows(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else ONE_COLUMN
+    def is_doubtful(line: str) -> bool:
+        # A line with an odd number of quotes may belong to a cell of several lines.
+        return line.count('"') % 2 == 0 and may_be_footnote(cells(line), len(layout.positions))
+
+    line = block[block.rfind("\n", 0, -1) + 1 :]
+    for _ in range(MAX_FOOTNOTE_ROWS):
+        if not is_doubtful(line):
+            break
+        if not (line := next(further, "")):
+            lines = block[:-1].rsplit("\n", MAX_FOOTNOTE_ROWS)
+            last_rows = [cells(each) for each in takewhile(is_doubtful, reversed(lines[-MAX_FOOTNOTE_ROWS:]))]
+            n_kept = len(lines) - count_footnotes(last_rows[::-1], len(layout.positions), file)
+            return "".join(each + "\n" for each in lines[:n_kept])
+        block += line.removesuffix("\n") + "\n"
+    return block

@@ -1,7 +1,8 @@
 """A whole file as one typed frame."""
 
+import warnings
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,13 +11,33 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.categories import spelling_key
-from phishtree.table.files.column_types import TextColumn, has_codes, plain_numbers
+from phishtree.table.files.column_types import TextColumn, may_have_codes, plain_numbers, without_words
+from phishtree.table.files.footers import without_totals
 from phishtree.table.files.locales import EITHER
 from phishtree.table.files.opening import as_text, open_table
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile, numbered, require_cells, with_names
+from phishtree.table.files.rows import Batch, TableFile, counted, numbered, require_cells, with_names
 from phishtree.table.files.unpacking import Source
 from phishtree.table.matching import find_names, quoted
+
+# A column with more distinct texts than this holds names or free text, whose spellings are left alone.
+MAX_MERGED_WORDS = 10_000
+
+
+class ChosenColumns(NamedTuple):
+    """Names as the file spells them. `left_out` gives the reason for each column that is neither target nor feature."""
+
+    target: str
+    features: list[str]
+    categorical: list[str]
+    left_out: dict[str, str]
+
+
+class LoadedColumns(NamedTuple):
+    """`other_spellings` lists, by column name, those that were replaced by a commoner one."""
+
+    batch: Batch
+    other_spellings: dict[str, tuple[str, ...]]
 
 
 def read_table(
@@ -25,43 +46,72 @@ def read_table(
     *,
     categorical: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    return_weights: bool = False,
     **options: Any,
-) -> tuple[pl.DataFrame, pl.Series]:
-    """Read a CSV, TSV, ARFF, Parquet or xlsx file as a frame of features and a series of labels.
+) -> tuple[Any, ...]:
+    """Read a CSV, TSV, ARFF, Parquet or Excel file as a Polars frame of features and a series of labels.
 
     `path` may also be "-" for standard input, or a file's bytes. `target` is by default the last column.
-    Columns named in `categorical` stay text, and those in `ignore` are left out. Where a file is ambiguous,
-    `separator`, `header`, `skip`, `encoding`, `decimal`, `dates` and `sheet` settle it.
+    Columns named in `categorical` stay text, and those in `ignore` are left out. So is a stored index, unless
+    `keep` names it. `return_weights` adds a third result: an ARFF file's row weights, or ones.
+
+    `missing` is a word, or a list of words, to read as a missing value. Where a file is ambiguous, `separator`,
+    `header`, `skip`, `encoding`, `decimal`, `dates` and `sheet` settle it. Whatever the reader merges, skips or
+    guesses is reported as a `UserWarning`.
     """
     with open_table(path, ReadOptions(**options)) as file:
-        target, features, categorical = choose_columns(file, target, categorical, ignore)
-        names = [*features, target]
-        frame = load_columns(file, names, categorical, options.get("max_cells")).frame
+        chosen = choose_columns(file, target, categorical, ignore, keep)
+        names = [*chosen.features, chosen.target]
+        batch = load_columns(file, names, chosen.categorical, options.get("max_cells")).batch
 
     def finished(name: str, column: pl.Series) -> pl.Series:
-        if name in categorical and column.dtype != pl.Enum:
+        if name in chosen.categorical and column.dtype != pl.Enum:
             return as_text(column)
         return column.cast(pl.Int64) if column.dtype == pl.Int8 and not file.typed else column
 
-    *columns, labels = map(finished, names, frame)
-    return with_names(columns, features), labels.alias(target)
+    *columns, labels = map(finished, names, batch.frame)
+    remarks = [*file.notes]
+    remarks += [
+        f"Left out {quoted(name)}: {why}; keep= overrides." for name, why in chosen.left_out.items() if why != "ignored"
+    ]
+    if " in " in file.format and not options.get("encoding"):
+        remarks.append(f"Read as {file.format}; encoding= overrides.")
+    if labels.has_nulls():
+        remarks.append(
+            f"{quoted(chosen.target)} is missing in {counted(labels.null_count(), 'row')}, which fit refuses."
+        )
+    if batch.weights is not None and not return_weights:
+        remarks.append("The rows have weights; return_weights=True gives them, for fit's sample_weight.")
+    for remark in remarks:
+        warnings.warn(f"{file.name}: {remark}", stacklevel=2)
+    table = with_names(columns, chosen.features), labels.alias(chosen.target)
+    if return_weights:
+        return (*table, np.ones(len(labels)) if batch.weights is None else batch.weights)
+    return table
 
 
 def choose_columns(
-    file: TableFile, target: str | None, categorical: Sequence[str], ignore: Sequence[str]
-) -> tuple[str, list[str], list[str]]:
-    """The target, the features and the categorical columns, as the file spells them."""
+    file: TableFile, target: str | None, categorical: Sequence[str], ignore: Sequence[str], keep: Sequence[str]
+) -> ChosenColumns:
+    """The user's choices come first, then what the file says of its columns."""
+    categorical = resolve_names(file, categorical)
+    target = file.target if target is None else resolve_names(file, [target])[0]
     ignored = resolve_names(file, ignore)
-    kept = [name for name in file.names if name not in ignored]
-    if len(kept) < 2:
-        raise InputError(
-            f"{file.name} needs a column to predict and one to learn from, but has only {len(kept)}"
-            + ("" if ignored or file.typed else "; if it has more, name their separator with --separator")
-        )
-    target = kept[-1] if target is None else resolve_names(file, [target])[0]
     if target in ignored:
         raise InputError(f"{quoted(target)} cannot be both the target and ignored")
-    return target, [name for name in kept if name != target], resolve_names(file, categorical)
+    wanted = {target, *categorical, *resolve_names(file, keep)}
+    left_out = {name: reason for name, reason in file.not_features.items() if name not in wanted}
+    left_out |= dict.fromkeys(ignored, "ignored")
+    used = [name for name in file.names if name not in left_out]
+    if len(used) < 2:
+        hint = "" if left_out or file.typed else "; if it has more, name their separator with --separator"
+        if unwanted := [name for name in left_out if name not in ignored]:
+            hint = f"; {quoted(unwanted[0])} is {left_out[unwanted[0]]}, and --keep overrides"
+        raise InputError(f"{file.name} needs a column to predict and one to learn from, but has only {len(used)}{hint}")
+    if target is None:
+        target = next((name for name in reversed(used) if name not in file.not_features), used[-1])
+    return ChosenColumns(target, [name for name in used if name != target], [*categorical, *file.categorical], left_out)
 
 
 def resolve_names(file: TableFile, names: Sequence[str]) -> list[str]:
@@ -71,41 +121,60 @@ def resolve_names(file: TableFile, names: Sequence[str]) -> list[str]:
 
 def load_columns(
     file: TableFile, names: Sequence[str], categorical: Collection[str] = (), max_cells: int | None = None
-) -> Batch:
+) -> LoadedColumns:
     """The named columns, typed; the last is the target. Those in `categorical` are plain numbers or text."""
     positions = find_names(names, file.names, file.name)
-    parts, lines = _gather(file, positions, max_cells)
+    parts, lines, weights = _gather(file, positions, max_cells)
     if len(lines) == 0:
         raise InputError(f"{file.name} has a header but no rows")
     if mixed := [at for at in positions if not file.typed and _needs_text(parts[at])]:
-        texts = pl.concat([batch.frame[:, mixed] for batch in file.filled_batches()])
+        texts = pl.concat([batch.frame[:, mixed] for batch in file.filled_batches()]).head(len(lines))
         parts |= {at: [column] for at, column in zip(mixed, texts, strict=True)}
+    other_spellings = {}
 
     def typed(name: str, at: int) -> pl.Series:
         pieces = parts.pop(at)
         if len({piece.dtype for piece in pieces}) > 1:
             pieces = [piece.cast(pl.Float64) for piece in pieces]
-        column = pl.concat(pieces, rechunk=True)
+        missing_words = file.missing_words(name)
+        column = without_words(pl.concat(pieces, rechunk=True), missing_words)
         if file.typed:
             return column
         if column.dtype == pl.String:
             cells = TextColumn(name, column, lines, file)
-            column = cells.as_text() if name in categorical else cells.inferred()
+            column = without_words(cells.as_text() if name in categorical else cells.inferred(), missing_words)
         if column.dtype != pl.String:
             return _whole_if_exact(column) if column.dtype == pl.Float64 else column
-        column = _one_spelling(column, name, file.notes)
+        if changes := _usual_spellings(column, name, file):
+            other_spellings[name] = tuple(changes)
+            column = column.replace(changes)
         return column if at == positions[-1] else _booleans(column)  # Labels come back as they were spelled.
 
-    return Batch(numbered(map(typed, names, positions)), lines)
+    batch = Batch(numbered(map(typed, names, positions)), lines, weights)
+    _refuse_repeated_header(batch, names, file)
+    return LoadedColumns(batch, other_spellings)
+
+
+def _refuse_repeated_header(batch: Batch, names: Sequence[str], file: TableFile) -> None:
+    """Files that were joined end to end repeat it. In a column of numbers it has been refused already."""
+    if set(batch.frame.dtypes) == {pl.String}:
+        same = pl.all_horizontal(pl.nth(at) == name for at, name in enumerate(names))
+        repeats = batch.frame.select(same).to_series().arg_true()
+        if len(repeats):
+            raise file.error(batch.lines[repeats[0]], "this row repeats the header; remove it")
 
 
 def _gather(
     file: TableFile, positions: list[int], max_cells: int | None
-) -> tuple[dict[int, list[pl.Series]], np.ndarray]:
-    """Each column in pieces. Plain numbers are converted at once, since text takes far more memory."""
+) -> tuple[dict[int, list[pl.Series]], np.ndarray, np.ndarray | None]:
+    """Each column in pieces, and each row's line and weight.
+
+    Plain numbers are converted at once, since text takes far more memory.
+    """
     parts: dict[int, list[pl.Series]] = {at: [] for at in positions}
     lines = [np.empty(0, np.int64)]
-    n_cells = 0
+    weights: dict[int, np.ndarray] = {}  # By the first row of each batch that has any.
+    n_rows = 0
 
     def add(at: int) -> None:
         column = batch.frame.to_series(at)
@@ -120,21 +189,28 @@ def _gather(
         pieces.append(column)
 
     with Progress(f"Reading {file.name}, rows") as job:
-        for batch in file.filled_batches():
-            n_cells += len(batch.lines) * len(file.names)
-            require_cells(n_cells, max_cells, file.name)
+        for batch in without_totals(file.filled_batches(), file):
+            if batch.weights is not None:
+                weights[n_rows] = batch.weights
+            n_rows += len(batch.lines)
+            require_cells(n_rows * len(file.names), max_cells, file.name)
             parallel_map(add, positions, thread_count(None))
             lines.append(batch.lines)
             job.advance(len(batch.lines))
     file.expected.clear()
-    return parts, np.concatenate(lines)
+    if not weights:
+        return parts, np.concatenate(lines), None
+    all_weights = np.ones(n_rows)
+    for first, part in weights.items():
+        all_weights[first : first + len(part)] = part
+    return parts, np.concatenate(lines), all_weights
 
 
 def _as_numbers(column: pl.Series, decimal: str | None) -> pl.Series:
     if column.dtype != pl.String:
         return column
     numbers = plain_numbers(column, decimal)
-    return column if numbers is None or has_codes(column) else numbers
+    return column if numbers is None or may_have_codes(column) else numbers
 
 
 def _needs_text(pieces: list[pl.Series]) -> bool:
@@ -155,18 +231,18 @@ def _whole_if_exact(numbers: pl.Series) -> pl.Series:
     return numbers.cast(pl.Int64)
 
 
-def _one_spelling(words: pl.Series, name: str, notes: list[str]) -> pl.Series:
-    """Give a word that was typed in several ways its commonest spelling."""
+def _usual_spellings(words: pl.Series, name: str, file: TableFile) -> dict[str, str]:
+    """For each word that was typed in several ways, the commonest spelling by each of the others."""
     counts = words.drop_nulls().alias("word").value_counts().sort("count", "word", descending=True)
-    if len(counts) > 10_000:  # Names or free text, not keywords.
-        return words
+    if len(counts) > MAX_MERGED_WORDS:
+        return {}
     commonest: dict[str, str] = {}
     spellings = {word: commonest.setdefault(spelling_key(word), word) for word in counts["word"]}
-    if changes := {word: usual for word, usual in spellings.items() if word != usual}:
+    changes = {word: usual for word, usual in spellings.items() if word != usual}
+    if changes:
         shown = ", ".join(f"{quoted(word)} as {quoted(usual)}" for word, usual in list(changes.items())[:3])
-        notes.append(f"Read {shown}{', ...' if len(changes) > 3 else ''} in {quoted(name)}.")
-        return words.replace(changes)
-    return words
+        file.note(f"Read {shown}{', ...' if len(changes) > 3 else ''} in {quoted(name)}.")
+    return changes
 
 
 def _booleans(words: pl.Series) -> pl.Series:

@@ -8,7 +8,9 @@ import polars as pl
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS
 
-_CURRENCY = "[$€£¥₹]"
+# Letters need a space beside the number, since CAD12 is more likely a code than a sum of money.
+_CURRENCY_CODE = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|kr|zł|Kč"
+CURRENCY = rf"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₱₦฿]|^(?:{_CURRENCY_CODE}) | (?:{_CURRENCY_CODE})$"
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
 _NUMBER = {
     mark: rf"(?i)^[+-]?(([0-9]*|[1-9][0-9]{{0,2}}({grouping}[0-9]{{3}})+)([{mark}][0-9]*)?(e[+-]?[0-9]+)?"
@@ -16,15 +18,16 @@ _NUMBER = {
     for mark, grouping in _GROUPING.items()
 }
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR = r"(?<y>[0-9]{4})"
 _SMALL = "[0-9]{1,2}"
-_MONTH_NAME = rf"(?<m>{'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTH_NAME = rf"(?<m>{'|'.join(MONTHS)})[a-z]*\.?"
 _ANY_YEAR = r"(?<y>[0-9]{4}|[0-9]{2})"
 _PLAIN_DATES = (
     rf"{_YEAR}[-/.年](?<m>{_SMALL})[-/.月](?<d>{_SMALL})日?",
     rf"(?<d>{_SMALL})\.(?<m>{_SMALL})\.{_YEAR}",
     rf"(?<d>{_SMALL})\.?[- ]{_MONTH_NAME},?[- ]{_ANY_YEAR}",
+    rf"(?<d>[0-9]{{2}})(?<m>{'|'.join(MONTHS)}){_YEAR}",
     rf"{_MONTH_NAME} (?<d>{_SMALL}),? {_YEAR}",
 )
 _ORDERED_DATES = {
@@ -82,7 +85,8 @@ def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
         pl.first()
         .str.normalize("NFKC")
         .str.replace("[−–]", "-")
-        .str.replace(rf" ?{_CURRENCY} ?", "")
+        .str.replace(rf"^(?:{CURRENCY}) *-$|^- *(?:{CURRENCY})$", "0")  # As Excel's accounting format shows it.
+        .str.replace(rf" *(?:{CURRENCY}) *", "")
         .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-$1$2")
         .str.replace(" ?%$", "e-2")
     )
@@ -107,7 +111,7 @@ def _moment() -> pl.Expr:
         return pl.col(part).cast(pl.Float64).fill_null(0)
 
     century = pl.when(pl.col("y").str.len_bytes() == 4).then(0).when(number("y") < 69).then(2000).otherwise(1900)
-    month = pl.col("m").replace(_MONTHS, [str(month) for month in range(1, 13)])
+    month = pl.col("m").replace(MONTHS, [str(month) for month in range(1, 13)])
     day = pl.concat_str(pl.col("y").cast(pl.Int32) + century, month, "d", separator="-")
     twelve_hour = number("H") % 12 + 12 * (pl.col("half") == "pm")
     hour = twelve_hour.fill_null(pl.when(number("H") <= 24).then(number("H")))

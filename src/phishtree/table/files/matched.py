@@ -1,7 +1,7 @@
 """A file read as a model needs it: the model's columns decide how each cell is parsed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -12,21 +12,24 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.cells import MISSING, read_cells
-from phishtree.table.files.column_types import TextColumn, plain_numbers
+from phishtree.table.files.column_types import TextColumn, plain_numbers, without_missing_labels, without_words
+from phishtree.table.files.footers import without_totals
 from phishtree.table.files.locales import clean_text
 from phishtree.table.files.opening import as_text
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.rows import Batch, TableFile
+from phishtree.table.files.rows import Batch, TableFile, counted
 from phishtree.table.matching import (
     MISSING_MARKS,
+    find_categories,
     find_names,
     listed,
     match_cells,
     match_classes,
     match_columns,
+    name_key,
     quoted,
 )
-from phishtree.table.typed import Column, Table, Target
+from phishtree.table.typed import Category, Column, Table, Target
 
 # A column of labels with more unknown classes than this is some other column.
 MAX_UNSEEN_CLASSES = 1000
@@ -55,6 +58,10 @@ def expecting_columns(model: Schema, options: ReadOptions | None) -> ReadOptions
 def find_columns(model: Schema, file: TableFile) -> list[int]:
     """The position in the file of each of the model's columns."""
     names = file.names if file.named else None
+    if _are_renamed(model, file) and (by_values := _find_by_values(model.columns, file)):
+        first, last = (quoted(file.names[at]) for at in (by_values[0], by_values[-1]))
+        file.note(f"The columns {first} to {last} hold exactly the values of the model's, so they match by position.")
+        return by_values
     positions = match_columns(model.columns, model.named, names, len(file.names), file.name, model.target)
     if positions is None:
         cause = "the model has no column names" if file.named else "it has no header"
@@ -63,6 +70,37 @@ def find_columns(model: Schema, file: TableFile) -> list[int]:
             f"they must match by position, since {cause}"
         )
     return list(positions)
+
+
+def _are_renamed(model: Schema, file: TableFile) -> bool:
+    """Whether the model is of a published table, as its described columns show, and the file names them otherwise."""
+    if not (file.named and all(column.description and column.categories for column in model.columns)):
+        return False
+    return not {name_key(column.name) for column in model.columns} <= set(map(name_key, file.names))
+
+
+def _find_by_values(columns: tuple[Column, ...], file: TableFile) -> list[int] | None:
+    """The run of columns, first or after an index, that holds each of the model's categories and no other value."""
+    own = {name_key(column.name): at for at, column in enumerate(columns)}
+    for first in range(min(2, len(file.names) - len(columns) + 1)):
+        positions = list(range(first, first + len(columns)))
+        is_moved = any(own.get(name_key(file.names[position]), at) != at for at, position in enumerate(positions))
+        if not is_moved and _holds_exactly(columns, positions, file):
+            return positions
+    return None
+
+
+def _holds_exactly(columns: tuple[Column, ...], positions: list[int], file: TableFile) -> bool:
+    found: list[set[int]] = [set() for _ in columns]
+    for batch in file.filled_batches():
+        for column, position, codes in zip(columns, positions, found, strict=True):
+            texts = clean_text(as_text(batch.frame.to_series(position)).unique()).drop_nulls()
+            codes.update(find_categories(texts.to_list(), column.categories))
+            if MISSING in codes:
+                return False
+        if all(len(codes) == len(column.categories) for column, codes in zip(columns, found, strict=True)):
+            return True
+    return False
 
 
 @dataclass(frozen=True)
@@ -95,14 +133,25 @@ class MatchedFile:
         return self._read(batch)[0]
 
     def labelled_batches(self, target: str | None = None) -> Iterator[tuple[Table, pl.Series]]:
-        """Each batch as the model's columns, with its labels from the column `target` or the model's own."""
+        """Each batch as the model's columns, with its labels from the column `target` or the model's own.
+
+        Rows with no label, and rows of totals, are left out, and the file's notes say so.
+        """
+        file = self.file
         position = self._target_position(target)
-        is_empty = True
-        for batch in self.batches():
-            is_empty = False
-            yield self.table(batch), self._labels(batch, position)
-        if is_empty:
-            raise InputError(f"{self.file.name} has a header but no rows")
+        n_labelled = n_unlabelled = 0
+        for batch in without_totals(self.batches(), file):
+            if batch.weights is not None:
+                file.note("The rows have weights, but each counts once in the scores.")
+            labels = self._labels(batch, position)
+            n_unlabelled += labels.null_count()
+            n_labelled += labels.count()
+            if labels.count():
+                yield self.table(batch.where(labels.is_not_null())), labels.drop_nulls()
+        if n_unlabelled:
+            note_unlabelled(file, file.names[position], n_unlabelled, n_labelled)
+        elif not n_labelled:
+            raise InputError(f"{file.name} has a header but no rows")
 
     def match_labels(self, labels: pl.Series) -> Target:
         """Labels from `labelled_batches` as indices into the model's classes, or as numbers."""
@@ -121,8 +170,7 @@ class MatchedFile:
 
     def notes(self) -> list[str]:
         return self.file.notes + [
-            f"{quoted(name)} has a category new to the model in {n_rows:,} {'row' if n_rows == 1 else 'rows'}, "
-            "taken as missing."
+            f"{quoted(name)} has a category new to the model in {counted(n_rows, 'row')}, taken as missing."
             for name in self.file.names
             if (n_rows := self.unseen[name])
         ]
@@ -134,11 +182,16 @@ class MatchedFile:
 
         def read(at: int) -> np.ndarray:
             column, position = columns[at], self.positions[at]
-            series = batch.frame.to_series(position)
             name = self.file.names[position]
+            column = (
+                replace(column, missing_words=column.missing_words + extra)
+                if (extra := self.file.missing_words(name))
+                else column
+            )
+            series = without_words(batch.frame.to_series(position), column.missing_words)
             if column.kind == "categorical":
                 return self._codes(series, column, name)
-            if series.dtype == pl.String and column.kind == "numeric":
+            if series.dtype == pl.String and column.kind == "numeric" and not column.missing_words:
                 numbers = plain_numbers(series, self.file.locale.decimal)
                 if numbers is not None and _all_finite(values := numbers.to_numpy(), numbers.null_count()):
                     numeric_positions.add(position)
@@ -153,13 +206,19 @@ class MatchedFile:
         return Table(columns, np.array(values).T, self.model.named), numeric_positions
 
     def _codes(self, series: pl.Series, column: Column, name: str) -> np.ndarray:
-        cells = read_cells(series, categorical=True)
+        cells = read_cells(self._with_decimal_points(series, column.categories), categorical=True)
         codes = match_cells(cells, column, merge_spellings=True).values
         is_missing = codes == MISSING
         for code, n_rows in zip(*np.unique(cells.values[is_missing], return_counts=True), strict=True):
             if code != MISSING and str(cells.categories[code]).strip() not in MISSING_MARKS:
                 self.unseen[name] += int(n_rows)
         return np.where(is_missing, np.nan, codes)
+
+    def _with_decimal_points(self, texts: pl.Series, categories: Sequence[Category]) -> pl.Series:
+        """Categories that are numbers were read in training with the file's decimal mark, so "1,5" must find 1.5."""
+        if self.file.typed or self.file.locale.decimal != "," or "," in "".join(map(str, categories[:1000])):
+            return texts
+        return texts.str.replace(r"^(\s*-?[0-9]+),([0-9]+\s*)$", "${1}.${2}")
 
     def _target_position(self, name: str | None) -> int:
         """The column named as the model's target or, where names cannot tell, the one that is left over."""
@@ -168,6 +227,8 @@ class MatchedFile:
         unnamed = not (model.named and file.named) or model.target in ("", "target")
         if name is None and unnamed and len(left_over) == 1:
             return left_over[0]
+        if name is None and _are_renamed(model, file) and left_over[-1:] == [self.positions[-1] + 1]:
+            return left_over[-1]
         try:
             return find_names([model.target if name is None else name], file.names, file.name)[0]
         except InputError as error:
@@ -175,27 +236,27 @@ class MatchedFile:
 
     def _labels(self, batch: Batch, position: int) -> pl.Series:
         file = self.file
-        labels = batch.frame.to_series(position)
         name = file.names[position]
+        labels = without_words(batch.frame.to_series(position), file.missing_words(name))
+        if labels.dtype.is_float():
+            labels = labels.fill_nan(None)
         if self.model.classes is None and labels.dtype.is_numeric():
             labels = labels.cast(pl.Float64)
         elif self.model.classes is None:
             labels = TextColumn(name, as_text(labels), batch.lines, file).as_kind("numeric")
         elif file.typed:
-            labels = as_text(labels.fill_nan(None) if labels.dtype.is_float() else labels)
+            labels = as_text(labels)
         else:
-            labels = clean_text(labels)
-        require_labels(labels, name, batch.lines, file)
+            classes = self.model.classes.tolist()
+            labels = self._with_decimal_points(without_missing_labels(clean_text(labels), classes), classes)
         require_finite(labels, name, batch.lines, file)
         return labels.alias(name)
 
 
-def require_labels(labels: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> None:
-    missing = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null().arg_true()
-    if len(missing):
-        others = f", and on {len(missing) - 1:,} more" if len(missing) > 1 else ""
-        problem = f"the target {quoted(name)} is missing{others}; fill it in, remove the row, or see --target"
-        raise file.error(lines[missing[0]], problem)
+def note_unlabelled(file: TableFile, target: str, n_unlabelled: int, n_labelled: int) -> None:
+    if n_labelled == 0:
+        raise InputError(f"{file.name}: the target {quoted(target)} is missing in every row; see --target")
+    file.note(f"Left out {counted(n_unlabelled, 'row')} where the target {quoted(target)} is missing.")
 
 
 def require_finite(column: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> None:

@@ -24,7 +24,10 @@ HEAD_CHARACTERS = 1 << 17
 def open_table(source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[TableFile]:
     """Open a path, "-" for standard input, or a file's bytes. `name` is what messages call it."""
     with open_file(source, name) as file:
-        yield _open_format(file, options or ReadOptions())
+        options = options or ReadOptions()
+        table = _open_format(file, options)
+        table.set_missing(options.missing)
+        yield table
 
 
 def read_batches(source: Source, options: ReadOptions | None = None, name: str = "") -> Iterator[pl.DataFrame]:
@@ -55,18 +58,16 @@ def _open_format(opened: InputFile, options: ReadOptions) -> TableFile:
     stream = opened.rewound()
     if opened.kind == "parquet":
         return open_parquet(io.BytesIO(stream.read()) if isinstance(stream, gzip.GzipFile) else stream, name, options)
-    if opened.kind == "zip":
+    if opened.kind in ("zip", "ole"):
         from phishtree.table.files.workbook import open_workbook
 
         return open_workbook(stream, name, options)
-    if opened.kind == "ole":
-        raise InputError(f"{name} is an old or password-protected Excel file; save it as plain .xlsx or .csv")
     source = TextFile(stream, name, options)
     with source.reading(options.skip or 0) as text:
         head = _head(source, text)
     # Text may hold a stray control character or two, but not most of them.
     if not options.lenient and sum(chr(code) in head for code in range(32)) > 16:
-        raise InputError(f"{name} is not a table: CSV, TSV, ARFF, Parquet and xlsx can be read")
+        raise InputError(f"{name} is not a table: CSV, TSV, ARFF, Parquet and Excel can be read")
     file = open_arff(source) if is_arff(head) else open_delimited(source, head, options)
     if not source.encoding.startswith("utf-8"):
         file.format += f" in {source.encoding}"

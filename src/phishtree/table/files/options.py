@@ -1,5 +1,6 @@
 """Options for reading a file whose layout or locale is ambiguous."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,7 @@ from phishtree.runtime.errors import InputError
 class ReadOptions:
     """An option that is None is inferred from the file.
 
+    `missing` holds further words for a missing value: "TBD" for every column, or "age=999" for one.
     `known_names` are names that the header is expected to hold, which settles where it is.
     `lenient` reads on past short or long rows, quotes left open and bytes that do not decode.
     """
@@ -21,11 +23,14 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
     dates: Literal["dmy", "mdy"] | None = None
     sheet: str | None = None
+    missing: Sequence[str] = ()
     known_names: tuple[str, ...] = ()
     lenient: bool = False
     max_cells: int | None = None
 
     def __post_init__(self) -> None:
+        words = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
+        object.__setattr__(self, "missing", tuple(str(word).strip() for word in words))
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         separator = self.separator

@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import json
 from collections.abc import Iterator
 from typing import IO
 
@@ -23,10 +24,24 @@ def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
                 first += len(frame)
 
     with as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        metadata = pl.read_parquet_metadata(stream)
+        stream.seek(0)
         scan = pl.scan_parquet(stream)
         names = scan.collect_schema().names()
         n_rows = scan.select(pl.len()).collect().item()
     if not names:
         raise InputError(f"{name} has no columns")
     require_cells(n_rows * len(names), options.max_cells, name)
-    return TableFile(name, "Parquet", names, batches, typed=True, unit="row")
+    file = TableFile(name, "Parquet", names, batches, typed=True, unit="row")
+    file.not_features = {
+        column: "the index that pandas stored" for column in _pandas_index(metadata) if column in names
+    }
+    return file
+
+
+def _pandas_index(metadata: dict[str, str]) -> list[str]:
+    """pandas saves a frame's index as its last columns, and names them in the file's metadata."""
+    try:
+        return [column for column in json.loads(metadata["pandas"])["index_columns"] if isinstance(column, str)]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return []

@@ -10,6 +10,7 @@ import polars as pl
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.locales import Locale
+from phishtree.table.matching import name_key, quoted
 
 # Rows are read about this many characters at a time, which keeps memory flat.
 BATCH_CHARACTERS = 1 << 22
@@ -19,14 +20,17 @@ class Batch(NamedTuple):
     """Rows, and the line (or sheet row) of each, counting from 1.
 
     The frame's columns stand in the file's order but are numbered, since Polars takes a name like "^a$" for
-    a pattern.
+    a pattern. `weights` are those of an ARFF file that gives its rows any.
     """
 
     frame: pl.DataFrame
     lines: np.ndarray
+    weights: np.ndarray | None = None
 
     def where(self, mask: pl.Series) -> Self:
-        return self._replace(frame=self.frame.filter(mask), lines=self.lines[mask.to_numpy()])
+        kept = mask.to_numpy()
+        weights = None if self.weights is None else self.weights[kept]
+        return self._replace(frame=self.frame.filter(mask), lines=self.lines[kept], weights=weights)
 
     def without_empty_rows(self) -> Self:
         """Leave out rows that are nothing but separators and spaces."""
@@ -54,6 +58,8 @@ class TableFile:
     Later batches then have that type wherever every cell is a plain number or missing, which is much quicker.
     `lazy_batches()`, where a format has it, gives the same rows as blocks of text for another process to split.
     `unit` is what messages call a row's number: "line", or "row" in a sheet.
+    Some files say what their columns are for: which is the `target`, which are `categorical`, and which are
+    `not_features`, such as a stored index, each with the reason.
     """
 
     name: str
@@ -67,6 +73,29 @@ class TableFile:
     notes: list[str] = field(default_factory=list)
     expected: dict[int, pl.DataType] = field(default_factory=dict)
     lazy_batches: Callable[[], Iterator[Chunk]] | None = None
+    target: str | None = None
+    categorical: list[str] = field(default_factory=list)
+    not_features: dict[str, str] = field(default_factory=dict)
+    missing: list[tuple[str | None, str]] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        """Add a remark once, however often the file is read."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def set_missing(self, entries: Sequence[str]) -> None:
+        """Take the user's words for a missing value: WORD for every column, or COLUMN=WORD for one."""
+        for entry in entries:
+            column, equals, word = entry.partition("=")
+            if equals and name_key(column) in map(name_key, self.names):
+                self.missing.append((name_key(column), word.strip()))
+                continue
+            self.missing.append((None, entry))
+            if equals and column:
+                self.note(f"There is no column {quoted(column)}, so all of {quoted(entry)} is read as missing.")
+
+    def missing_words(self, name: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(word for column, word in self.missing if column in (None, name_key(name))))
 
     def metadata(self) -> Self:
         """A copy without the rows. Unlike the open file, it can be sent to another process."""
@@ -105,6 +134,10 @@ def numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
 
 def with_names(columns: Iterable[pl.Series], names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def require_cells(n_cells: int, limit: int | None, name: str) -> None:

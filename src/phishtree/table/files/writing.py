@@ -19,6 +19,8 @@ from phishtree.runtime.output import printable, replacing
 from phishtree.table.files.opening import as_text
 from phishtree.table.files.rows import numbered
 
+# Any other suffix promises a format that is not written.
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".txt", ".out", ".tmp", ".dat")
 _FORMULA = r"^(?:[\t\r]|\s*[-=+@＝＋－＠])"
 # A signed number is no formula, and neither is a lone sign, which some tables use as a class or a missing value.
 _HARMLESS = r"^ *[+-](?:[0-9.,]*[0-9][.,]?(?:[eE][+-]?[0-9]+)?%?|-?) *$"
@@ -49,7 +51,8 @@ class Destination:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = None if path == "-" else path
         name = Path(self.path or "").name.lower()
-        if name.endswith((".xlsx", ".xls", ".arff", ".json")):
+        suffix = Path(name.removesuffix(".gz")).suffix
+        if (suffix[1:2].isalpha() and suffix not in _SUFFIXES) or name.endswith(".parquet.gz"):
             raise InputError(f"cannot write {path}: use .csv, .tsv or .parquet")
         self._parquet = name.endswith(".parquet")
         self._gzipped = name.endswith(".gz")
