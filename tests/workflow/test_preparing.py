@@ -76,7 +76,7 @@ def test_a_last_column_that_is_mostly_blank_is_not_taken_for_the_target():
 
 def test_remarks_in_the_last_column_are_not_the_target():
     data = prepare(b"x,y,Notes\n1,a,\n2,b,late\n4,a,\n3,b,\n5,a,lost\n")
-    assert (data.target.name, len(data.table), data.reading.left_out) == ("y", 5, {"Notes": "ignored"})
+    assert (data.target.name, len(data.table), data.reading.left_out) == ("y", 5, {"Notes": "remarks"})
 
 
 def test_a_rare_null_is_no_class_but_a_common_one_is():

@@ -17,6 +17,8 @@ MOST_ROWS = 100
 MOST_CLASSES_ACROSS = 12
 WIDEST_CELL = 50
 WIDEST_TEXT = 88
+# Reasons for leaving a column out that --keep has no bearing on.
+_NOT_OVERRIDDEN = ("ignored", "empty", "the group", "the time")
 
 
 def say(*lines: str) -> None:
@@ -77,7 +79,7 @@ def reading_lines(reading: "ReadReport") -> list[str]:
         *reading.notes,
         f"The target, {reading.target}, {target}.",
         *(
-            f"Left out {name}: {reason}{'' if reason in ('ignored', 'empty') else ' (--keep overrides)'}."
+            f"Left out {name}: {reason}{'' if reason in _NOT_OVERRIDDEN else ' (--keep overrides)'}."
             for name, reason in reading.left_out.items()
         ),
     ]

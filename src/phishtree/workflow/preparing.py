@@ -77,9 +77,7 @@ def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | N
         chosen = _choose(file, roles, set_aside)
         names, (batch, other_spellings) = _load(file, chosen, set_aside, options)
         if not (roles.target or file.target) and chosen.features[1:] and is_remarks(chosen.target, batch.frame[:, -1]):
-            file.note(f"The last column, {quoted(chosen.target)}, holds remarks; --target makes it the target.")
-            left_out = chosen.left_out | {chosen.target: "ignored"}
-            chosen = ChosenColumns(chosen.features[-1], chosen.features[:-1], chosen.categorical, left_out)
+            chosen = _passing_over_remarks(chosen, _names(file, roles.keep), file)
             names, (batch, other_spellings) = _load(file, chosen, set_aside, options)
     # Identifiers are judged on every row, since a row number that skips the unlabelled rows would not look like one.
     columns = dict(zip(names, batch.frame, strict=True))
@@ -112,6 +110,15 @@ def _choose(file: TableFile, roles: Roles, set_aside: dict[str, str]) -> ChosenC
     categorical, ignored, kept = (_names(file, given) for given in (roles.categorical, roles.ignore, roles.keep))
     chosen = choose_columns(file, roles.target, categorical, list(dict.fromkeys([*ignored, *set_aside])), kept)
     return chosen._replace(left_out=chosen.left_out | set_aside)
+
+
+def _passing_over_remarks(chosen: ChosenColumns, kept: list[str], file: TableFile) -> ChosenColumns:
+    """The column before the last becomes the target."""
+    *features, target = chosen.features
+    file.note(f"The last column, {quoted(chosen.target)}, holds remarks; --target makes it the target.")
+    if chosen.target in kept:
+        return chosen._replace(target=target, features=[*features, chosen.target])
+    return chosen._replace(target=target, features=features, left_out=chosen.left_out | {chosen.target: "remarks"})
 
 
 def _load(
