@@ -106,6 +106,7 @@ def test_array_type_and_layout_change_nothing(dtype, layout):
     "settings",
     [*(Settings(name, pruning) for name in TREES for pruning in PRUNINGS), Settings("forest"), Settings("boosted")],
 )
+@pytest.mark.small
 def test_tiny_tables_fit(settings, n_rows):
     table, target = mixed_table(n_rows, n_rows, min(n_rows, 2), missing=0.3)
     np.testing.assert_allclose(train(table, target, settings).predict_proba(table).sum(axis=1), 1)

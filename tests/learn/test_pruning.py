@@ -87,6 +87,7 @@ def upper_limit(n_rows, n_errors, confidence):
 
 
 @pytest.mark.parametrize("algorithm", ["id3", "c45", "cart"])
+@pytest.mark.small
 def test_confidence_decides_whether_a_weak_split_survives(algorithm):
     """The split turns 9 errors in 20 rows into 2 in 5 and 6 in 15."""
     table = Table((Column("x", "categorical", ("a", "b")),), np.repeat([[0], [1]], [5, 15], axis=0))

@@ -71,6 +71,7 @@ def some_weights(seed, n_rows):
 @pytest.mark.parametrize(
     ("n_classes", "criterion"), [(2, "gini"), (4, "gini"), (2, "entropy"), (3, "entropy"), (0, "squared_error")]
 )
+@pytest.mark.small
 def test_cart_takes_a_best_split_at_every_node(monkeypatch, seed, n_classes, criterion):
     monkeypatch.setattr(learner, "most_histogram_bins", lambda *_: [0, 4, 64, 64, 12][seed % 5])
     table, target = mixed_table(seed, 90, n_classes, missing=0.2 * (seed % 2), most_categories=6)
@@ -94,6 +95,7 @@ def test_cart_takes_a_best_split_at_every_node(monkeypatch, seed, n_classes, cri
 
 
 @pytest.mark.parametrize("seed", range(9))
+@pytest.mark.small
 def test_id3_takes_the_highest_gain_with_fractional_instances(seed):
     table, target = mixed_table(seed, 70, 3, missing=0.15)
     weights = some_weights(seed, len(table))

@@ -1,5 +1,6 @@
 """Kernels: plain Python functions that Numba compiles on first use and caches on disk."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -8,6 +9,9 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+
+# Numba's own switch. With it, every kernel runs as plain Python with its indices checked.
+DEBUGGING = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
 
 # About how long it takes to load machine code. A kernel is interpreted until it has spent this long that way.
 LOAD_SECONDS = 0.3
@@ -22,14 +26,17 @@ class Kernel:
     same source in the interpreter instead, which for a few rows is quicker than loading anything.
     """
 
-    def __init__(self, function: Callable[..., Any], cached: bool = False, **options: bool) -> None:
-        self.function, self.cached = function, cached
+    def __init__(self, function: Callable[..., Any], from_python: bool = False, **options: bool) -> None:
+        self.function = function
+        self.from_python = from_python
         self.options = options
         self._loaded = False
         self._interpreted_seconds = 0.0
         update_wrapper(self, function)
 
     def __call__(self, *args: Any) -> Any:
+        if DEBUGGING or not self.from_python:
+            return self.checked(*args)
         result = self.compiled(*args)
         self._loaded = True
         return result
@@ -44,7 +51,7 @@ class Kernel:
         if interpret is None:
             self._interpreted_seconds += seconds
             interpret = not self._loaded and self._interpreted_seconds <= LOAD_SECONDS
-        return self._interpret if interpret else self
+        return self._interpret if interpret and not DEBUGGING else self
 
     def _interpret(self, *args: Any) -> Any:
         with np.errstate(all="ignore"):  # Machine code wraps integers around and divides by zero in silence.
@@ -56,7 +63,7 @@ class Kernel:
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
         from phishtree.runtime.compiling import compile_lazily
 
-        return compile_lazily(self.function, self.cached, **options, **self.options)
+        return compile_lazily(self.function, self.from_python, **options, **self.options)
 
     @cached_property
     def plain(self) -> Callable[..., Any]:
@@ -66,6 +73,13 @@ class Kernel:
                 scope[name] = scope[name].plain
         return FunctionType(self.function.__code__, scope)
 
+    @cached_property
+    def checked(self) -> Callable[..., Any]:
+        from phishtree.runtime.debugging.running import call_from_python, with_checked_globals
+
+        function = with_checked_globals(self.function)
+        return (lambda *args: call_from_python(function, args)) if self.from_python else function
+
     @property
     def _numba_type_(self) -> Any:
         """Numba reads this when one kernel names another."""
@@ -74,11 +88,11 @@ class Kernel:
 
 def kernel(function: Callable[..., Any]) -> Kernel:
     """A kernel that Python calls."""
-    return Kernel(function, cached=True)
+    return Kernel(function, from_python=True)
 
 
 def helper(function: Callable[..., Any]) -> Kernel:
-    """A kernel for other kernels. Python can call only its `plain` form."""
+    """A kernel for other kernels. It has no machine code of its own, so Python should call its `plain` form."""
     return Kernel(function, no_cpython_wrapper=True)
 
 

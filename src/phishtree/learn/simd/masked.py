@@ -1,101 +1,126 @@
-"""Memory access in some lanes only. Which lanes is an integer with one bit for each."""
+"""Memory access in some lanes only. The lanes are chosen by an integer with one bit for each."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
 
-from phishtree.learn.simd.vectors import DOUBLES, WIDTH, lanes, repeat, truths, vector_at
-from phishtree.learn.simd.views import address, call, intrinsic
-
-UNALIGNED = cgutils.int32_t(1)
-
-
-def processor_has(feature: str) -> bool:
-    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-
-
-def lanes_in(builder: Any, bits: Any, count: int) -> Any:
-    """An integer with one bit a lane, as a vector of truth values."""
-    if processor_has("avx512f"):  # Only there is that how truth values are kept.
-        return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
-    own_bits = ir.VectorType(cgutils.int32_t, count)([1 << lane for lane in range(count)])
-    everywhere = repeat(builder, builder.trunc(bits, cgutils.int32_t), count)
-    return builder.icmp_unsigned("==", builder.and_(everywhere, own_bits), own_bits)
+from phishtree.learn.simd.instructions import (
+    BIT,
+    DOUBLES,
+    UNALIGNED,
+    WIDTH,
+    address,
+    bits_of,
+    call,
+    mask_of,
+    processor_has,
+    vector_address,
+    vector_name,
+)
+from phishtree.learn.simd.intrinsics import Lanes, Mask, View, intrinsic, vector
 
 
-def emit_masked_load(builder: Any, count: int, span: Any, index: Any, chosen: Any) -> Any:
-    pointer = vector_at(builder, span, index, count)
-    kind, mask = pointer.type.pointee, lanes_in(builder, chosen, count)
+def read_chosen(view: View, index: int, chosen: int, count: int) -> np.ndarray:
+    """`count` items from `index` on, in plain Python. Lanes that are not chosen are 0 and touch no memory."""
+    items = np.zeros(count, view.array.dtype)
+    for lane in range(count):
+        if int(chosen) >> lane & 1:
+            items[lane] = view.items(int(index) + lane, 1)[0]
+    return items
+
+
+def emit_read_chosen(builder: Any, view: Any, index: Any, chosen: Any, count: int) -> Any:
+    pointer = vector_address(builder, view, index, count)
+    kind = pointer.type.pointee
+    mask = mask_of(builder, chosen, count)
     return call(builder, f"llvm.masked.load.{vector_name(kind)}.p0", kind, pointer, UNALIGNED, mask, kind(None))
 
 
-def emit_masked_gather(builder: Any, span: Any, indices: Any, chosen: Any) -> Any:
-    """Every index must be valid: without AVX-512 all are read, rather than branch on each lane."""
-    base, count = address(builder, span), indices.type.count
+def gather_chosen(table: View, indices: np.ndarray, chosen: int) -> list[Any]:
+    """`table[indices]` in the chosen lanes and 0 in the others, in plain Python.
+
+    Every index must be valid, chosen or not: without AVX-512, reading them all is quicker than a branch for each.
+    """
+    items = [table[index] for index in indices]
+    return [item if int(chosen) >> lane & 1 else 0 for lane, item in enumerate(items)]
+
+
+def emit_gather_chosen(builder: Any, table: Any, indices: Any, chosen: Any) -> Any:
+    base = address(builder, table)
+    count = indices.type.count
     pointers = builder.gep(base, [indices], source_etype=base.type.pointee)
     pointers.type = ir.VectorType(base.type, count)  # llvmlite does not know that vector indices give a vector.
-    kind, mask = ir.VectorType(base.type.pointee, count), lanes_in(builder, chosen, count)
-    name, read = (
-        f"llvm.masked.gather.{vector_name(kind)}.v{count}p0",
-        mask if processor_has("avx512f") else mask.type(1),
-    )
-    return builder.select(mask, call(builder, name, kind, pointers, UNALIGNED, read, kind(None)), kind(None))
-
-
-def vector_name(kind: Any) -> str:
-    return f"v{kind.count}{kind.element.intrinsic_name}"
+    kind = ir.VectorType(base.type.pointee, count)
+    mask = mask_of(builder, chosen, count)
+    to_read = mask if processor_has("avx512f") else mask.type(1)
+    name = f"llvm.masked.gather.{vector_name(kind)}.v{count}p0"
+    return builder.select(mask, call(builder, name, kind, pointers, UNALIGNED, to_read, kind(None)), kind(None))
 
 
 @intrinsic
-def masked_load(typing: Any, span: Any, index: Any, chosen: Any) -> Any:
-    """As `load`, in the lanes whose bits are set in `chosen`. The others read as 0 and touch no memory."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        items = emit_masked_load(builder, WIDTH, *args)
-        return items if items.type == DOUBLES else builder.sitofp(items, DOUBLES)
-
-    return lanes(span, types.intp, types.intp), emit
+def masked_load(view: View, index: int, chosen: int) -> Lanes:
+    """Float64 or signed integers in the chosen lanes. The other lanes read as 0 and touch no memory."""
+    return vector(read_chosen(view, index, chosen, WIDTH))
 
 
-@intrinsic
-def gather(typing: Any, table: Any, entries: Any, index: Any, chosen: Any) -> Any:
-    """`table[entries[index:] >> 1]` in the lanes whose bits are set in `chosen`, and 0 in the others."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        entries = emit_masked_load(builder, WIDTH, *args[1:])
-        return emit_masked_gather(builder, args[0], builder.lshr(entries, entries.type(1)), args[3])
-
-    return lanes(table, entries, types.intp, types.intp), emit
+@masked_load.emitter
+def _emit_masked_load(builder: Any, view: Any, index: Any, chosen: Any) -> Any:
+    items = emit_read_chosen(builder, view, index, chosen, WIDTH)
+    return items if items.type == DOUBLES else builder.sitofp(items, DOUBLES)
 
 
 @intrinsic
-def is_odd(typing: Any, entries: Any, index: Any, chosen: Any) -> Any:
-    """Whether each of `entries[index:]` is odd; false in the lanes not chosen."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.trunc(emit_masked_load(builder, WIDTH, *args), context.get_value_type(truths))
-
-    return truths(entries, types.intp, types.intp), emit
+def gather(table: View, indices: View, index: int, chosen: int) -> Lanes:
+    """`table[indices[index:] >> 1]` in the chosen lanes, and 0 in the others. An index's last bit is a flag."""
+    return vector(gather_chosen(table, read_chosen(indices, index, chosen, WIDTH) >> 1, chosen))
 
 
-@intrinsic
-def to_bitmask(typing: Any, condition: Any) -> Any:
-    """An integer with one bit a lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), cgutils.intp_t)
-
-    return types.intp(truths), emit
+@gather.emitter
+def _emit_gather(builder: Any, table: Any, indices: Any, index: Any, chosen: Any) -> Any:
+    flagged = emit_read_chosen(builder, indices, index, chosen, WIDTH)
+    return emit_gather_chosen(builder, table, builder.lshr(flagged, flagged.type(1)), chosen)
 
 
 @intrinsic
-def trailing_zeros(typing: Any, bits: Any) -> Any:
-    return types.intp(types.intp), lambda context, builder, _, args: builder.cttz(args[0], cgutils.false_bit)
+def is_odd(view: View, index: int, chosen: int) -> Mask:
+    """Whether each of `view[index:]` is odd; false in the lanes not chosen."""
+    return vector(read_chosen(view, index, chosen, WIDTH) & 1, bool)
+
+
+@is_odd.emitter
+def _emit_is_odd(builder: Any, view: Any, index: Any, chosen: Any) -> Any:
+    return builder.trunc(emit_read_chosen(builder, view, index, chosen, WIDTH), ir.VectorType(BIT, WIDTH))
 
 
 @intrinsic
-def popcount(typing: Any, bits: Any) -> Any:
-    return types.intp(types.intp), lambda context, builder, _, args: builder.ctpop(args[0])
+def to_bitmask(condition: Mask) -> int:
+    """An integer with one bit for each lane."""
+    return sum(1 << lane for lane, truth in enumerate(condition.tolist()) if truth)
+
+
+@to_bitmask.emitter
+def _emit_to_bitmask(builder: Any, condition: Any) -> Any:
+    return bits_of(builder, condition)
+
+
+@intrinsic
+def trailing_zeros(bits: int) -> int:
+    """The number of the lowest bit that is set, or 64 if none is."""
+    return (int(bits) & -int(bits)).bit_length() - 1 if bits else 64
+
+
+@trailing_zeros.emitter
+def _emit_trailing_zeros(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, BIT(0))
+
+
+@intrinsic
+def popcount(bits: int) -> int:
+    """How many of the 64 bits are set."""
+    return (int(bits) % 2**64).bit_count()
+
+
+@popcount.emitter
+def _emit_popcount(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)

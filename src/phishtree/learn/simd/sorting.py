@@ -1,4 +1,8 @@
-"""Sorting inside kernels. NumPy's sort is out of their reach, and on some processors six times slower than this."""
+"""Sorting inside kernels. NumPy's sort is out of their reach, and on some processors six times slower than this.
+
+Each key gets a short code that rises with the key. A radix sort orders the codes, and a merge sort then orders the
+few keys that share one. While sorting, an item is `code << INDEX_BITS | index of the key`.
+"""
 
 from typing import NamedTuple
 
@@ -10,9 +14,11 @@ from phishtree.runtime.kernels import helper, inlined
 LARGEST = 2**63 - 1
 INDEX_BITS = 30
 INDEX_MASK = 2**INDEX_BITS - 1
-SHORT_RUN = 8
-FEWEST_FOR_RADIX = 48
-MOST_DIGIT_BITS, MOST_DIGITS, MOST_BAND_BITS = 12, 3, 12
+INSERTION_RUN = 8
+MIN_KEYS_FOR_RADIX = 48
+MAX_DIGITS = 3
+MAX_DIGIT_BITS = 12
+MAX_BUCKET_BITS = 12
 # With 2**5 times as many codes as keys, few keys share a code.
 SPARE_BITS = 5
 
@@ -22,17 +28,16 @@ class SortBuffers(NamedTuple):
 
     order: np.ndarray
     spare: np.ndarray
-    counts: np.ndarray
-    bands: np.ndarray
+    counts: np.ndarray  # By digit of the code, then by the digit's value.
+    buckets: np.ndarray  # The first code of each bucket of keys.
 
 
 def make_sort_buffers(most_keys: int) -> SortBuffers:
-    bands = np.empty(2**MOST_BAND_BITS + 2, np.int64)
     return SortBuffers(
-        np.empty(most_keys, np.int64),
-        np.empty(most_keys, np.int64),
-        np.empty((MOST_DIGITS, 2**MOST_DIGIT_BITS), np.uint32),
-        bands,
+        order=np.empty(most_keys, np.int64),
+        spare=np.empty(most_keys, np.int64),
+        counts=np.empty((MAX_DIGITS, 2**MAX_DIGIT_BITS), np.uint32),
+        buckets=np.empty(2**MAX_BUCKET_BITS + 2, np.int64),
     )
 
 
@@ -44,33 +49,37 @@ def sortable(value: float) -> int:
 
 
 @inlined
-def ranked(sorter: SortBuffers, rank: int) -> int:
+def ranked(buffers: SortBuffers, rank: int) -> int:
     """The index of the key with this rank."""
-    return sorter.order[rank] & INDEX_MASK
+    return buffers.order[rank] & INDEX_MASK
 
 
 @helper
-def sort(keys: np.ndarray, count: int, sorter: SortBuffers) -> None:
-    """Rank the first `count` int64 keys, stably: by a short code that rises with the key, then within each code."""
-    order = sorter.order
-    if count < FEWEST_FOR_RADIX:
-        for at in range(count):
-            order[at] = at
-        _merge_sort(keys, order, count, sorter.spare)
+def sort(keys: np.ndarray, count: int, buffers: SortBuffers) -> None:
+    """Rank the first `count` int64 keys. Equal keys keep their order."""
+    order = buffers.order
+    if count < MIN_KEYS_FOR_RADIX:
+        for index in range(count):
+            order[index] = index
+        _merge_sort(keys, order, count, buffers.spare)
         return
-    _sort_by_code(keys, count, sorter)
-    end, previous = 1, keys[order[0] & INDEX_MASK]
-    while end < count:
-        key = keys[order[end] & INDEX_MASK]
+    _sort_by_code(keys, count, buffers)
+    # Wherever a key is below the one before it, sort all the keys that share its code.
+    previous = keys[order[0] & INDEX_MASK]
+    last = 1
+    while last < count:
+        key = keys[order[last] & INDEX_MASK]
         if key < previous:
-            start, code = end, order[end] >> INDEX_BITS
-            while start > 0 and order[start - 1] >> INDEX_BITS == code:
-                start -= 1
-            while end + 1 < count and order[end + 1] >> INDEX_BITS == code:
-                end += 1
-            _merge_sort(keys, order[start:], end + 1 - start, sorter.spare)
-            key = keys[order[end] & INDEX_MASK]
-        end, previous = end + 1, key
+            code = order[last] >> INDEX_BITS
+            first = last
+            while first > 0 and order[first - 1] >> INDEX_BITS == code:
+                first -= 1
+            while last + 1 < count and order[last + 1] >> INDEX_BITS == code:
+                last += 1
+            _merge_sort(keys, order[first:], last + 1 - first, buffers.spare)
+            key = keys[order[last] & INDEX_MASK]
+        previous = key
+        last += 1
 
 
 @inlined
@@ -82,77 +91,106 @@ def _bit_length(number: int) -> int:
 
 
 @inlined
-def _sort_by_code(keys: np.ndarray, count: int, sorter: SortBuffers) -> None:
-    """A radix sort, last digit first, on items of `code << INDEX_BITS | index`."""
-    wanted = min(_bit_length(count) + SPARE_BITS, 63 - INDEX_BITS - 3)
-    n_digits = 2 if wanted <= 2 * MOST_DIGIT_BITS + 1 else MOST_DIGITS
-    digit_bits = min(-(-wanted // n_digits), MOST_DIGIT_BITS)
-    source, target = (sorter.order, sorter.spare) if n_digits == 2 else (sorter.spare, sorter.order)
-    _write_codes(keys, count, sorter.bands, n_digits * digit_bits, source)
-    mask = (1 << digit_bits) - 1
+def _divide_up(number: int, divisor: int) -> int:
+    return -(-number // divisor)
+
+
+@inlined
+def _sort_by_code(keys: np.ndarray, count: int, buffers: SortBuffers) -> None:
+    """A radix sort of the items, last digit first."""
+    code_bits = min(_bit_length(count) + SPARE_BITS, 63 - INDEX_BITS - 3)
+    n_digits = 2 if code_bits <= 2 * MAX_DIGIT_BITS + 1 else MAX_DIGITS
+    digit_bits = min(_divide_up(code_bits, n_digits), MAX_DIGIT_BITS)
+    digit_mask = (1 << digit_bits) - 1
+    # Each pass swaps the two buffers, and the last must end in `order`.
+    source, target = (buffers.order, buffers.spare) if n_digits == 2 else (buffers.spare, buffers.order)
+    _write_items(keys, count, buffers.buckets, n_digits * digit_bits, source)
+
+    counts = buffers.counts
     for digit in range(n_digits):
-        for value in range(mask + 1):
-            sorter.counts[digit][value] = 0
-    counts = sorter.counts
-    for at in range(count):
-        code = source[at] >> INDEX_BITS
-        counts[0][code & mask] += 1
-        counts[1][code >> digit_bits & mask] += 1
+        for value in range(digit_mask + 1):
+            counts[digit][value] = 0
+    for position in range(count):
+        code = source[position] >> INDEX_BITS
+        counts[0][code & digit_mask] += 1
+        counts[1][code >> digit_bits & digit_mask] += 1
         if n_digits > 2:
             counts[2][code >> 2 * digit_bits] += 1
+
     for digit in range(n_digits):
-        places, shift, total = counts[digit], INDEX_BITS + digit * digit_bits, 0
-        for value in range(mask + 1):
-            places[value], total = total, total + places[value]
-        for at in range(count):
-            item = source[at]
-            place = places[item >> shift & mask]
-            target[place], places[item >> shift & mask] = item, place + 1
+        next_position = counts[digit]
+        total = 0
+        for value in range(digit_mask + 1):
+            n_items = next_position[value]
+            next_position[value] = total
+            total += n_items
+        shift = INDEX_BITS + digit * digit_bits
+        for position in range(count):
+            item = source[position]
+            value = item >> shift & digit_mask
+            destination = next_position[value]
+            target[destination] = item
+            next_position[value] = destination + 1
         source, target = target, source
 
 
 @inlined
-def _write_codes(keys: np.ndarray, count: int, bands: np.ndarray, code_bits: int, items: np.ndarray) -> None:
-    """Cut the keys' range into bands, and share the codes among them by how many keys a sample puts in each."""
+def _write_items(keys: np.ndarray, count: int, buckets: np.ndarray, code_bits: int, items: np.ndarray) -> None:
+    """Divide the keys' range into equal buckets, and give each bucket codes in proportion to its keys in a sample."""
     low, high = LARGEST, -LARGEST
-    for at in range(count):
-        low, high = min(low, keys[at]), max(high, keys[at] if keys[at] != LARGEST else -LARGEST)
-    # Offsets are quartered so that they cannot overflow; NaN is clipped to just above the rest.
+    for index in range(count):
+        low = min(low, keys[index])
+        high = max(high, keys[index] if keys[index] != LARGEST else -LARGEST)
+    # Offsets from the lowest key are quartered so that they cannot overflow; NaN is clipped to just above the rest.
     low >>= 2
-    span, band_bits = max((high >> 2) + 1 - low, 1), min(_bit_length(count) - 3, MOST_BAND_BITS)
-    shift = max(_bit_length(span) - band_bits, 0)
-    n_bands, step = (span >> shift) + 1, 1 + (count >> MOST_BAND_BITS)
-    for band in range(n_bands + 1):
-        bands[band] = 0
-    for at in range(0, count, step):
-        bands[min((keys[at] >> 2) - low, span) >> shift] += 1
-    codes_a_key, first = ((1 << code_bits) - n_bands) // -(-count // step), 0
-    for band in range(n_bands + 1):
-        bands[band], first = first, first + 1 + bands[band] * codes_a_key
-    dropped = max(shift - 30, 0)
-    for at in range(count):
-        offset = min((keys[at] >> 2) - low, span)
-        band, within = offset >> shift, (offset & ((1 << shift) - 1)) >> dropped
-        code = bands[band] + (within * (bands[band + 1] - bands[band]) >> (shift - dropped))
-        items[at] = code << INDEX_BITS | at
+    max_offset = max((high >> 2) + 1 - low, 1)
+    bucket_bits = min(_bit_length(count) - 3, MAX_BUCKET_BITS)
+    shift = max(_bit_length(max_offset) - bucket_bits, 0)
+    n_buckets = (max_offset >> shift) + 1
+
+    sample_step = 1 + (count >> MAX_BUCKET_BITS)
+    for bucket in range(n_buckets + 1):
+        buckets[bucket] = 0
+    for index in range(0, count, sample_step):
+        buckets[min((keys[index] >> 2) - low, max_offset) >> shift] += 1
+    codes_per_key = ((1 << code_bits) - n_buckets) // _divide_up(count, sample_step)
+    first_code = 0
+    for bucket in range(n_buckets + 1):
+        n_codes = 1 + buckets[bucket] * codes_per_key
+        buckets[bucket] = first_code
+        first_code += n_codes
+
+    # Within a bucket, codes are spread evenly. Only 30 bits of the offset are used, so that the product fits.
+    dropped_bits = max(shift - 30, 0)
+    for index in range(count):
+        offset = min((keys[index] >> 2) - low, max_offset)
+        bucket = offset >> shift
+        within = (offset & ((1 << shift) - 1)) >> dropped_bits
+        code = buckets[bucket] + (within * (buckets[bucket + 1] - buckets[bucket]) >> (shift - dropped_bits))
+        items[index] = code << INDEX_BITS | index
 
 
 @inlined
 def _merge_sort(keys: np.ndarray, items: np.ndarray, count: int, spare: np.ndarray) -> None:
-    for at in range(1, count):
-        item, floor = items[at], at & -SHORT_RUN
-        while at > floor and keys[items[at - 1] & INDEX_MASK] > keys[item & INDEX_MASK]:
-            items[at] = items[at - 1]
-            at -= 1
-        items[at] = item
-    run = SHORT_RUN
+    """Sort short runs by insertion, then merge runs of doubling length."""
+    for position in range(1, count):
+        item = items[position]
+        run_start = position & -INSERTION_RUN
+        while position > run_start and keys[items[position - 1] & INDEX_MASK] > keys[item & INDEX_MASK]:
+            items[position] = items[position - 1]
+            position -= 1
+        items[position] = item
+    run = INSERTION_RUN
     while run < count:
         for start in range(0, count - run, 2 * run):
-            copy(spare, items[start:], run)
-            left, right, end = 0, start + run, min(start + 2 * run, count)
+            copy(spare, items[start:], run)  # The left run moves aside, and the merged run takes its room.
+            left = 0
+            right = start + run
+            end = min(start + 2 * run, count)
             while left < run and right < end:
-                overtakes = keys[items[right] & INDEX_MASK] < keys[spare[left] & INDEX_MASK]
-                items[left + right - run] = items[right] if overtakes else spare[left]
-                left, right = left + (not overtakes), right + overtakes
+                right_first = keys[items[right] & INDEX_MASK] < keys[spare[left] & INDEX_MASK]
+                items[left + right - run] = items[right] if right_first else spare[left]
+                left += not right_first
+                right += right_first
             copy(items[left + right - run :], spare[left:], run - left)
         run *= 2

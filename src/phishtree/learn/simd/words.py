@@ -1,66 +1,57 @@
-"""Sixteen uint32 at a time. Which lanes take part is an integer with one bit a lane."""
+"""Sixteen uint32 at a time. The lanes that take part are chosen by an integer with one bit for each."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import models, register_model
 
-from phishtree.learn.simd.masked import emit_masked_gather, emit_masked_load, lanes_in
-from phishtree.learn.simd.views import intrinsic
+from phishtree.learn.simd.instructions import BIT, bits_of, mask_of
+from phishtree.learn.simd.intrinsics import View, Words, intrinsic, vector
+from phishtree.learn.simd.masked import emit_gather_chosen, emit_read_chosen, gather_chosen, read_chosen, to_bitmask
 
 N_WORDS = 16
-_WORDS = ir.VectorType(cgutils.int32_t, N_WORDS)
-
-
-class Words(types.Type):
-    pass
-
-
-words = Words("words")
-
-
-@register_model(Words)
-class WordsModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Words) -> None:
-        super().__init__(manager, kind, _WORDS)
 
 
 @intrinsic
-def load_words(typing: Any, span: Any, index: Any, chosen: Any) -> Any:
+def load_words(view: View, index: int, chosen: int) -> Words:
     """Lanes that are not chosen read as 0 and touch no memory."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return emit_masked_load(builder, N_WORDS, *args)
-
-    return words(span, types.intp, types.intp), emit
+    return vector(read_chosen(view, index, chosen, N_WORDS), np.uint32)
 
 
-@intrinsic
-def gather_words(typing: Any, table: Any, entries: Any, chosen: Any) -> Any:
-    """`table[entries >> 1]`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return emit_masked_gather(builder, args[0], builder.lshr(args[1], _WORDS(1)), args[2])
-
-    return words(table, words, types.intp), emit
+@load_words.emitter
+def _emit_load_words(builder: Any, view: Any, index: Any, chosen: Any) -> Any:
+    return emit_read_chosen(builder, view, index, chosen, N_WORDS)
 
 
 @intrinsic
-def low_bits(typing: Any, values: Any) -> Any:
+def gather_words(table: View, indices: Words, chosen: int) -> Words:
+    """`table[indices >> 1]` in the chosen lanes, and 0 in the others. An index's last bit is a flag."""
+    return vector(np.array(gather_chosen(table, indices >> 1, chosen)), np.uint32)
+
+
+@gather_words.emitter
+def _emit_gather_words(builder: Any, table: Any, indices: Any, chosen: Any) -> Any:
+    return emit_gather_chosen(builder, table, builder.lshr(indices, indices.type(1)), chosen)
+
+
+@intrinsic
+def low_bits(values: Words) -> int:
     """The last bit of every lane."""
+    return to_bitmask(values & 1)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.trunc(args[0], ir.VectorType(ir.IntType(1), N_WORDS))
-        return builder.zext(builder.bitcast(bits, ir.IntType(N_WORDS)), cgutils.intp_t)
 
-    return types.intp(words), emit
+@low_bits.emitter
+def _emit_low_bits(builder: Any, values: Any) -> Any:
+    return bits_of(builder, builder.trunc(values, ir.VectorType(BIT, N_WORDS)))
 
 
 @intrinsic
-def with_low_bits(typing: Any, values: Any, bits: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.or_(builder.and_(args[0], _WORDS(-2)), builder.zext(lanes_in(builder, args[1], N_WORDS), _WORDS))
+def with_low_bits(values: Words, bits: int) -> Words:
+    """Replace the last bit of every lane."""
+    return values >> 1 << 1 | vector(int(bits) >> np.arange(N_WORDS) & 1, np.uint32)
 
-    return words(words, types.intp), emit
+
+@with_low_bits.emitter
+def _emit_with_low_bits(builder: Any, values: Any, bits: Any) -> Any:
+    cleared = builder.and_(values, values.type(-2))
+    return builder.or_(cleared, builder.zext(mask_of(builder, bits, N_WORDS), values.type))
