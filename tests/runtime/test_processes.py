@@ -14,7 +14,7 @@ import pytest
 
 import phishtree as pt
 from phishtree.runtime import progress
-from phishtree.runtime.threads import parallel_map
+from phishtree.runtime.threads import _container_quota, parallel_map
 
 
 def count_nodes(seed):
@@ -41,6 +41,23 @@ def test_a_forked_child_can_fit():
 def test_a_failure_in_one_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda outer: parallel_map(lambda inner: 1 / (outer - inner), range(3, 6), 2), range(4), 3)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, None),
+        ({"cpu.max": "max 100000\n"}, None),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+    ],
+)
+def test_a_container_s_cpu_quota_is_read(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert _container_quota(tmp_path) == cores
 
 
 ENDLESS_FIT = """

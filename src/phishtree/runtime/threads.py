@@ -3,12 +3,14 @@
 Numba's own threading layers are each unsafe under either threads or fork; a plain pool is safe under both.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import cache
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -27,7 +29,20 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores + 1 + (n_jobs or -1))
+    return max(1, min(cores, _container_quota() or cores) + 1 + (n_jobs or -1))
+
+
+@cache
+def _container_quota(root: Path = Path("/sys/fs/cgroup")) -> int | None:
+    """How many cores' worth of time a Linux container may use. joblib knows too, but takes 60 ms to import."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # Control groups 2, then 1.
+        try:
+            quota, period = map(int, " ".join((root / name).read_text() for name in names).split())
+        except (OSError, ValueError):  # No such file, or a quota of "max".
+            continue
+        if quota > 0:
+            return math.ceil(quota / period)
+    return None
 
 
 def checkpoint() -> None:
@@ -40,7 +55,7 @@ def checkpoint() -> None:
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """Apply `function` to each item, in any order, and give the results in order.
 
-    The caller works too and never waits for a helper that has not started, so calls may nest.
+    The caller works too and never waits for a thread that has not started, so calls may nest.
     """
     if threads <= 1 or len(items) <= 1:
         return [function(item) for item in items]
