@@ -1,15 +1,22 @@
-"""Fixtures for tests that drive a browser."""
+"""Fixtures for tests that need the shared data or drive a browser."""
 
 import shutil
 
 import pytest
+from shared_data import require_shared
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
+@pytest.fixture(scope="session")
+def shared_folder():
+    """Behind `needs_shared`. Its scope is the widest, so it runs before any fixture that reads the data."""
+    require_shared()
+
+
 @pytest.fixture(scope="module")
 def browser():
-    """One a module: while Playwright runs, it holds the thread's event loop, which other tests need."""
+    """One for each module: while Playwright runs, it holds the thread's event loop, which other tests need."""
     playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:

@@ -1,5 +1,6 @@
 """Tables and oracles that live beside the checkout, not in it."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -10,4 +11,11 @@ UCI = SHARED / "data" / "uci-phishing"
 URLS = SHARED / "data" / "urls"
 ORACLES = SHARED / "oracles"
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data in ../shared")
+needs_shared = pytest.mark.usefixtures("shared_folder")
+
+
+def require_shared():
+    """Skip a test where the data is absent, except in CI, where a skip would hide that nothing was checked."""
+    if not SHARED.is_dir():
+        give_up = pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip
+        give_up("needs the data in ../shared")

@@ -11,7 +11,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.runtime.progress import log_progress
 
-# Each is a function in a module of the same name. Such a module imports heavy libraries only inside it.
+# Each command is a function in a module of the same name. It imports heavy libraries only when it runs.
 COMMANDS = [
     "check",
     "study",
@@ -34,9 +34,8 @@ def main() -> NoReturn:
             # A terminal knows its own encoding; a pipe or file gets UTF-8 whatever the locale.
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     log_progress()
-    # Loading libraries is most of a short run. Sweeping their objects for garbage, while they load and again
-    # at exit, finds none; and no command has work for the threads that OpenBLAS would start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # No command has work for the threads that it would start.
+    # Importing libraries is most of a short run, and collecting garbage meanwhile, or at exit, only adds to it.
     gc.set_threshold(500_000)
     status = run(sys.argv[1:])
     gc.freeze()
