@@ -259,7 +259,14 @@ def test_a_workbook_with_a_far_cell_is_refused_before_it_is_unpacked():
 
 @pytest.mark.parametrize(
     ("words", "encoding"),
-    [("是 否", "gbk"), ("苹果 梨", "gbk"), ("Größe klein", "cp1252"), ("ação não", "cp1252")],
+    [
+        ("是好瓜 不是好瓜", "gbk"),
+        ("Größe klein", "cp1252"),
+        ("ação não", "cp1252"),
+        ("España Málaga", "cp1252"),
+        ("Москва Казань", "cp1251"),
+        ("①はい いいえ", "cp932"),
+    ],
 )
 def test_two_labels_are_enough_to_show_the_encoding(words, encoding):
     text = "x,y\n" + "".join(f"{n},{word}\n" for n in range(100) for word in words.split())

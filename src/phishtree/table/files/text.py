@@ -1,7 +1,7 @@
 """Text files in blocks of whole lines, and the quick way through a block of regular rows."""
 
 import io
-import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, repeat
@@ -9,6 +9,7 @@ from typing import IO, TextIO
 
 import numpy as np
 import polars as pl
+from chardetng_py import EncodingDetector
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files import rows
@@ -16,7 +17,8 @@ from phishtree.table.files.options import ReadOptions
 
 MAX_LINE = 1 << 24
 FIRST_BLOCK = 1 << 18
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+# By these names browsers mean what Windows writes, and Python an older, smaller character set.
+_PYTHON_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "big5hkscs"}
 _QUOTE, _NEWLINE, _ZERO = b'"\n0'
 
 
@@ -137,14 +139,14 @@ def _columns_with_leading_zeros(chars: np.ndarray, borders: np.ndarray, width: i
 
 
 def _detect_encoding(stream: IO[bytes]) -> str:
-    """Only text beyond ASCII tells encodings apart, so the detector is shown the first block that has some."""
+    """Firefox's detector decides, from the first block that is not ASCII. It leaves UTF-16 to the byte-order mark."""
     stream.seek(0)
-    while sample := stream.read(1 << 16) + stream.readline(1 << 16):
-        if not sample.isascii() or b"\0" in sample:
-            import chardet
-
-            if b"\0" not in sample:  # Numbers and repeats would drown the few words that matter.
-                words = dict.fromkeys(re.split(rb"[\t-\r,;]", sample))
-                sample = b" ".join(word for word in words if not word.isascii())
-            return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
-    return "utf-8"
+    if stream.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE):
+        return "utf-16"
+    stream.seek(0)
+    while (block := stream.read(1 << 16) + stream.readline(1 << 16)) and block.isascii():
+        pass
+    detector = EncodingDetector()
+    detector.feed(block, last=False)
+    name = detector.guess(tld=None, allow_utf8=True)
+    return _PYTHON_CODECS.get(name, name)
