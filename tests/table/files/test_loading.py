@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -229,6 +230,13 @@ def test_the_index_that_pandas_stores_is_no_feature(index):
     assert read(frame.to_parquet()).columns == ["size", "y"]
     X, y = read_table(frame.to_parquet(), keep=[index or "__index_level_0__"])
     assert (X.width, y.name) == (2, "y")
+
+
+@pytest.mark.parametrize("n_rows", [4, 1000, 100_000])
+def test_a_parquet_file_of_any_size_is_read_from_disk(tmp_path, n_rows):
+    frame = pl.DataFrame(np.random.default_rng(0).random((n_rows, 3)))
+    frame.to_pandas().to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read(tmp_path / "t.parquet"), frame)
 
 
 def test_parquet_keeps_its_types():

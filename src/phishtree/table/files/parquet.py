@@ -24,11 +24,10 @@ def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
                 first += len(frame)
 
     with as_input_error(name, "Parquet file", pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        metadata = pl.read_parquet_metadata(stream)
-        stream.seek(0)
         scan = pl.scan_parquet(stream)
         names = scan.collect_schema().names()
         n_rows = scan.select(pl.len()).collect().item()
+        metadata = pl.read_parquet_metadata(stream)  # Last, since it moves the file's position behind Python's back.
     if not names:
         raise InputError(f"{name} has no columns")
     require_cells(n_rows * len(names), options.max_cells, name)
