@@ -1,1 +1,1 @@
-"""The URL detector: parse a link, extract features, score them with boosted trees, and give reasons."""
+"""The URL detector: parse a link, score its features with boosted trees, apply policies, and give reasons."""

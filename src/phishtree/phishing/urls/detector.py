@@ -1,7 +1,7 @@
-"""The detector: it runs parsing, features, the model and reasons on a batch of links."""
+"""The detector: it runs parsing, features, the model, the policies and reasons on a batch of links."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar, get_args
 from urllib.parse import unquote
@@ -20,10 +20,14 @@ from phishtree.phishing.urls.model.calibration import DECIMALS, Calibration
 from phishtree.phishing.urls.model.contributions import BLOCK, LinkPredictor, add_contributions, pack_predictor
 from phishtree.phishing.urls.parse import span
 from phishtree.phishing.urls.parse.normalizing import read_link
-from phishtree.phishing.urls.parse.span import COUNT, END, START, ParsedLinks
+from phishtree.phishing.urls.parse.span import END, START, ParsedLinks
 from phishtree.phishing.urls.parse.wrappers import carried_links
-from phishtree.phishing.urls.reasons.rules import CARRIES_PHISHING
-from phishtree.phishing.urls.reasons.selection import NO_RULE, RULE_TABLE, choose_rules
+from phishtree.phishing.urls.policy.addresses import apply_reserved_addresses
+from phishtree.phishing.urls.policy.rulings import Rulings
+from phishtree.phishing.urls.policy.services import apply_branded_trackers, apply_services, services_of
+from phishtree.phishing.urls.policy.team import TeamLists
+from phishtree.phishing.urls.reasons.rules import RULES
+from phishtree.phishing.urls.reasons.selection import MAX_REASONS, NO_RULE, choose_rules
 from phishtree.phishing.urls.reasons.sentences import write_sentences
 from phishtree.phishing.urls.results import Reason, Result, Verdict
 from phishtree.runtime.errors import InputError
@@ -32,6 +36,8 @@ from phishtree.tree.model import Model
 Item = TypeVar("Item")
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+_QUOTED_KINDS = np.array([rule.kind for rule in RULES])
+_CODES = np.array([rule.code for rule in RULES], object)
 
 
 class Scores(NamedTuple):
@@ -44,14 +50,19 @@ class Scores(NamedTuple):
 
 
 class Judgements(NamedTuple):
-    """Valid links, column by column. Link `i` has the next `n_reasons[i]` of `reasons` and of the `quoted` spans."""
+    """Valid links, column by column. Link `i` has the next `n_reasons[i]` of `reasons`, `rules` and `quoted` spans."""
 
     parsed: ParsedLinks
     verdicts: list[Verdict]
     probabilities: list[float]
     n_reasons: list[int]
     reasons: list[str]
+    rules: np.ndarray
     quoted: np.ndarray
+
+    @property
+    def codes(self) -> list[str]:
+        return _CODES[self.rules].tolist()
 
 
 @dataclass(eq=False, repr=False)
@@ -60,6 +71,7 @@ class Detector:
     tables: LearnedTables
     model: Model
     calibration: Calibration
+    team: TeamLists = field(default_factory=TeamLists)
     predictor: LinkPredictor = field(init=False)
 
     def __post_init__(self) -> None:
@@ -78,34 +90,41 @@ class Detector:
 
     def judge(self, links: Sequence[str]) -> Judgements:
         """`links` are as `read_link` gives them."""
-        parsed, features, contributions, probabilities = self.score(links)
+        scores = self.score(links)
+        parsed = scores.parsed
+        rulings = self._apply_policy(scores)
+        self._flag_carried_phishing(rulings)
+        severities = self.calibration.severities(rulings.probabilities)
 
-        def flag(rows: np.ndarray, feature: str, risks: np.ndarray) -> None:
-            """These links lead elsewhere, so their own look cannot clear them. The feature is their one reason."""
-            probabilities[rows] = np.maximum(risks.round(DECIMALS), self.calibration.suspicious)
-            contributions[rows] = 0
-            contributions[rows, FEATURE_NAMES.index(feature)] = 1
-
-        cleared = probabilities < self.calibration.suspicious
-        short = cleared & parsed.has(span.SHORTENER)
-        flag(short, "shortener", probabilities[short])
-        carriers, risks = self._find_carried_phishing(parsed, cleared)
-        features[carriers, FEATURE_NAMES.index("inner_link")] = CARRIES_PHISHING
-        flag(carriers, "inner_link", risks / 2)  # Nothing says whether the site really forwards.
-        severities = self.calibration.severities(probabilities)
-
-        chosen = choose_rules(parsed.spans, features, contributions, severities > 0)
+        trees_flagged = scores.probabilities >= self.calibration.suspicious
+        chosen = choose_rules(parsed.spans, scores.features, scores.contributions, trees_flagged)
+        rulings.put_reasons_first(chosen, agrees=trees_flagged == (severities > 0))
         rows, ranks = np.nonzero(chosen != NO_RULE)
         rules = chosen[rows, ranks]
-        quoted = parsed.spans[rows, RULE_TABLE.kinds[rules]]
+        quoted = parsed.spans[rows, _QUOTED_KINDS[rules]]
         return Judgements(
             parsed=parsed,
             verdicts=[VERDICTS[severity] for severity in severities.tolist()],
-            probabilities=probabilities.tolist(),
+            probabilities=rulings.probabilities.tolist(),
             n_reasons=np.bincount(rows, minlength=len(links)).tolist(),
-            reasons=write_sentences(parsed, self.lexicon.brands, rows, rules, quoted),
+            reasons=write_sentences(parsed, rows, rules, quoted, self.lexicon.brands, rulings.details),
+            rules=rules,
             quoted=quoted,
         )
+
+    def raised(self, result: Result, reason: Reason, verdict: Verdict = "suspicious") -> Result:
+        """`result` with at least this verdict, for a reason that lies outside the address, such as its shown text.
+
+        What a team has allowed stays allowed.
+        """
+        if result.probability is None or result.reasons[0].code in ("allowed", "own_brand"):
+            return result
+        least = self.calibration.phishing if verdict == "phishing" else self.calibration.suspicious
+        probability = max(result.probability, least)
+        # The reasons of a low-risk verdict argue for it, and no longer explain anything.
+        others = [] if result.verdict == "low-risk" else result.reasons[: MAX_REASONS - 1]
+        severity = int(self.calibration.severities(np.array(probability)))
+        return replace(result, verdict=VERDICTS[severity], probability=probability, reasons=[reason, *others])
 
     def score(self, links: Sequence[str]) -> Scores:
         """What the trees alone make of the links."""
@@ -116,20 +135,33 @@ class Detector:
         probabilities = self.calibration.probabilities(self.predictor.bias + contributions.sum(axis=1))
         return Scores(parsed, features, contributions, probabilities)
 
-    def _find_carried_phishing(self, parsed: ParsedLinks, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Add a span for each phishing link that these rows carry. Gives each one's row and probability."""
+    def _apply_policy(self, scores: Scores) -> Rulings:
+        """The first policy to rule on a link has the last word."""
+        rulings = Rulings(scores.parsed, scores.probabilities.copy(), self.calibration)
+        self.team.apply_lists(rulings)
+        apply_reserved_addresses(rulings)
+        services = services_of(rulings)
+        self.team.flag_lookalikes(rulings, services)
+        apply_services(rulings, services)
+        apply_branded_trackers(rulings, lambda links: self.score(links).probabilities)
+        return rulings
+
+    def _flag_carried_phishing(self, rulings: Rulings) -> None:
+        """A link that carries a phishing one is not cleared, whoever vouches for its own site."""
+        parsed = rulings.parsed
         bounds = np.array([*carried_links(parsed.chars.tobytes())], np.int64).reshape(-1, 2)
         rows = np.searchsorted(parsed.spans[:, span.LINK, END], bounds[:, 0])
-        bounds = bounds[among[rows]]
-        rows = rows[among[rows]]
-        links, causes = read_links([unquote(parsed.text[start:end]) for start, end in bounds])
-        risks = np.zeros(len(rows))
-        if links:
-            risks[np.delete(np.arange(len(rows)), list(causes))] = self.score(links).probabilities
-        bad = risks >= self.calibration.phishing
-        parsed.spans[rows[bad], span.INNER_LINK, :COUNT] = bounds[bad]
-        parsed.spans[rows[bad], span.INNER_LINK, COUNT] = 1
-        return rows[bad], risks[bad]
+        cleared = rulings.probabilities[rows] < self.calibration.suspicious
+        carriers = np.column_stack([rows, bounds])[cleared]
+        links, causes = read_links([unquote(parsed.text[start:end]) for _, start, end in carriers])
+        if not links:
+            return
+        risks = self._apply_policy(self.score(links)).probabilities
+        for (row, start, end), risk in zip(np.delete(carriers, list(causes), axis=0), risks, strict=True):
+            if risk >= self.calibration.phishing:
+                # Halved, since nothing says whether the site really forwards.
+                probability = max(round(risk / 2, DECIMALS), self.calibration.suspicious)
+                rulings.decide(row, "carries_phishing", (start, end), probability)
 
 
 def read_links(urls: Sequence[object]) -> tuple[list[str], dict[int, str]]:
@@ -151,8 +183,8 @@ def _results(judgements: Judgements) -> list[Result]:
     starts = judgements.quoted[:, START]
     ends = judgements.quoted[:, END]
     offsets = starts - link_starts.repeat(judgements.n_reasons)
-    quotes = zip(judgements.reasons, starts.tolist(), ends.tolist(), offsets.tolist(), strict=True)
-    reasons = [Reason(sentence, parsed.text[start:end], offset) for sentence, start, end, offset in quotes]
+    quotes = zip(judgements.reasons, starts.tolist(), ends.tolist(), offsets.tolist(), judgements.codes, strict=True)
+    reasons = [Reason(sentence, parsed.text[start:end], offset, code) for sentence, start, end, offset, code in quotes]
     return list(
         map(
             Result,

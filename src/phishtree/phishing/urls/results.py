@@ -10,14 +10,19 @@ BASE_RATE = 0.1
 
 
 class Reason(str):
-    """A sentence, which quotes `part`: the text `link[start:end]`. An invalid link's cause has no part."""
+    """A sentence, which quotes `part`: the text `link[start:end]`. An invalid link's cause has no part.
 
+    `code` names the kind of reason. Unlike the sentence, it stays the same from one release to the next.
+    """
+
+    code: str
     part: str
     start: int
     end: int
 
-    def __new__(cls, text: str, part: str = "", start: int = 0) -> Self:
+    def __new__(cls, text: str, part: str = "", start: int = 0, code: str = "invalid") -> Self:
         reason = str.__new__(cls, text)
+        reason.code = code
         reason.part = part
         reason.start = start
         reason.end = start + len(part)
@@ -52,6 +57,7 @@ class Result:
             "probability": self.probability,
             "base_rate": BASE_RATE,
             "reasons": [reason.text for reason in self.reasons],
+            "codes": [reason.code for reason in self.reasons],
             "parts": [{"text": reason.part, "start": reason.start, "end": reason.end} for reason in self.reasons],
             "link": self.link,
             "domain": self.domain,

@@ -52,11 +52,24 @@ def parse_links(links: Sequence[str], lexicon: Lexicon) -> ParsedLinks:
     spans = np.zeros((len(links), span.N_KINDS, span.N_FIELDS), np.int32)
     keys = np.zeros((len(links), span.N_KEYS), np.int64)
     run_kernel(split_links, len(links), chars, lexicon.hosts, spans, keys)
-    scratch = np.empty(MAX_HOST_LENGTH, np.uint8)
-    run_kernel(find_keywords, len(links), chars, lexicon.words, lexicon.lookalikes, scratch, spans)
     parsed = ParsedLinks(text, chars, spans, keys)
-    find_homoglyphs(parsed, lexicon.brands)
+    _add_keywords(parsed, lexicon)
     return parsed
+
+
+def find_brands(parsed: ParsedLinks, lexicon: Lexicon) -> ParsedLinks:
+    """The same links, with the brand spans of another lexicon."""
+    spans = parsed.spans.copy()
+    spans[:, [span.BRAND_AS_NAME, span.BRAND_IN_NAME, span.BRAND_IN_SUBDOMAIN, span.BRAND_IN_PATH, span.LOOKALIKE]] = 0
+    found = ParsedLinks(parsed.text, parsed.chars, spans, parsed.keys)
+    _add_keywords(found, lexicon)
+    return found
+
+
+def _add_keywords(parsed: ParsedLinks, lexicon: Lexicon) -> None:
+    scratch = np.empty(MAX_HOST_LENGTH, np.uint8)
+    run_kernel(find_keywords, len(parsed), parsed.chars, lexicon.words, lexicon.lookalikes, scratch, parsed.spans)
+    find_homoglyphs(parsed, lexicon.brands)
 
 
 def extract_features(parsed: ParsedLinks, tables: LearnedTables) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
 import can_ada
 import numpy as np
@@ -11,14 +12,6 @@ from phishtree.phishing.urls.features.keywords import OTHER_ALPHABET
 from phishtree.phishing.urls.parse import span
 from phishtree.phishing.urls.parse.span import COUNT, END, START, ParsedLinks
 
-# Cyrillic, Greek, Armenian and rarer Latin letters, by the plain letter that each resembles.
-HOMOGLYPHS = {
-    "a": "аαɑ", "b": "ьвβƅɓ", "c": "сϲς", "d": "ԁɗđ", "e": "еεҽєɛ", "f": "ƒ", "g": "ɡցԍɢ", "h": "һհнħ",
-    "i": "іιıɩɪ", "j": "јϳȷ", "k": "кκĸ", "l": "ӏłɫʟ", "m": "м", "n": "пηոռɴ", "o": "оοօσøᴏ", "p": "рρþ",
-    "q": "ԛզ", "r": "гʀ", "s": "ѕꜱ", "t": "тτŧ", "u": "υսʋμ", "v": "νѵᴠ", "w": "ԝωѡшᴡ", "x": "хχ",
-    "y": "уγүʏ", "z": "ʐᴢƶ",
-}  # fmt: skip
-_PLAIN = {ord(glyph): letter for letter, glyphs in HOMOGLYPHS.items() for glyph in glyphs}
 _ENCODED_LABEL = re.compile(r"(?<![^./@])xn--[a-z0-9_-]+")
 MIN_INNER_BRAND = 6
 
@@ -47,14 +40,39 @@ def find_homoglyphs(parsed: ParsedLinks, brands: Sequence[str]) -> None:
 
 
 def _imitated(label: str, brands: Sequence[str]) -> int:
-    bare = "".join(c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
-    plain = bare.translate(_PLAIN)
-    if plain.isascii():
-        pieces = plain.split("-")
-        for number, brand in enumerate(brands, 1):
-            if brand in (plain if len(brand) >= MIN_INNER_BRAND else pieces) and brand not in label:
-                return number
+    """The number of the brand that the label reads as, or 0. Many glyphs pass for both i and l."""
+    plain = "".join(map(plain_form, label))
+    if not plain.isascii():
+        return 0
+    plain = plain.replace("i", "l")
+    pieces = plain.split("-")
+    for number, brand in enumerate(brands, 1):
+        if brand.replace("i", "l") in (plain if len(brand) >= MIN_INNER_BRAND else pieces) and brand not in label:
+            return number
     return 0
+
+
+@cache
+def plain_form(character: str) -> str:
+    """The ASCII letters that a character passes for by Unicode's confusables (UTS #39), or else the character.
+
+    Capitals are tried too: the Cyrillic к is no twin of k in that data, but К is one of K.
+    """
+    from confusable_homoglyphs.confusables import confusables_data
+
+    bare = _without_accents(character)
+    if bare.isascii():
+        return bare
+    for form in (bare, bare.upper()):
+        for confusable in confusables_data.get(form, ()):
+            letters = _without_accents(confusable["c"])
+            if letters.isascii() and letters.isalpha():
+                return letters.lower()
+    return bare
+
+
+def _without_accents(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
 def _mixes_alphabets(label: str) -> bool:

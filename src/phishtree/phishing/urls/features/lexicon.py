@@ -1,18 +1,18 @@
-"""The lists in lists/, turned into the tables that kernels read. A detector keeps its own copy."""
+"""The lists, turned into the tables that kernels read. A detector keeps its own copy."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import can_ada
 
 from phishtree.phishing.urls.features import keywords
+from phishtree.phishing.urls.lists import LISTS, read_entries, read_list
 from phishtree.phishing.urls.parse import splitting
 from phishtree.phishing.urls.parse.hashing import HashTable, table_of_texts
+from phishtree.phishing.urls.parse.services import HIDING_KINDS, Service, services_by_domain
 
-LISTS = Path(__file__).parents[1] / "lists"
 # Suffixes that a registry opens only to governments, armed forces, schools and universities.
 _RESTRICTED = re.compile(
     r"gov|edu|mil|int|bank|(?:.+\.)?(?:gov|gob|gouv|govt|gub|gv|go|edu|ac|mil|k12|sch|lg|ed|jus|nhs|police|gc)"
@@ -28,18 +28,8 @@ class Lexicon:
     brands: tuple[str, ...]
 
 
-def read_list(name: str) -> list[list[str]]:
-    """The words on each line of a list, comments left out."""
-    lines = (LISTS / f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    return [line.split() for line in lines if line and not line.startswith("#")]
-
-
-def read_entries(name: str) -> list[str]:
-    return [entry for line in read_list(name) for entry in line]
-
-
 def brand_domains() -> dict[str, list[str]]:
-    """Each brand name, with its closing "!" if it has one, and the brand's own domains."""
+    """Each brand name, with its closing "!" if it has one, and the brand's main domains."""
     return {
         name: [entry for entry in line if "." in entry]
         for line in read_list("brands")
@@ -59,13 +49,26 @@ def build_lexicon(ordinary: Iterable[str] = ()) -> Lexicon:
     )
 
 
+def brand_lexicon(names: Iterable[str]) -> Lexicon:
+    """For finding a team's own brand names in links that are already split. A short name must stand alone."""
+    brands = [name if len(name) >= keywords.MIN_TYPO_LENGTH else name + "!" for name in names]
+    return Lexicon(
+        hosts=table_of_texts({}),
+        words=table_of_texts(_word_values(brands)),
+        lookalikes=table_of_texts(_lookalike_values(brands, ())),
+        brands=tuple(brand.rstrip("!") for brand in brands),
+    )
+
+
 def _host_flags() -> dict[str, int]:
-    rules = [*_suffix_rules()]
-    rules += [(name, splitting.PLATFORM) for name in read_entries("platforms")]
-    rules += [(name, splitting.SHORTENS) for name in read_entries("shorteners")]
-    rules += [(name, splitting.OFFICIAL) for name in read_entries("brands") if "." in name]
-    for line in read_list("user-content"):
-        rules += _user_content_rules(line)
+    rules = [*suffix_rules()]
+    rules += [(name, splitting.PLATFORM) for name in read_entries("generated/platforms")]
+    rules += [(name, splitting.LISTED) for name in read_entries("generated/owners")]
+    for name in read_entries("generated/official"):
+        rules.append((name, splitting.OFFICIAL if "." in name else splitting.BRAND_SUFFIX))
+    for services in services_by_domain().values():
+        for service in services:
+            rules += _service_rules(service)
     flags: dict[str, int] = defaultdict(int)
     for name, flag in rules:
         host, slash, folder = name.partition("/")
@@ -73,7 +76,7 @@ def _host_flags() -> dict[str, int]:
     return flags
 
 
-def _suffix_rules() -> Iterator[tuple[str, int]]:
+def suffix_rules() -> Iterator[tuple[str, int]]:
     text = (LISTS / "public_suffix_list.dat").read_text(encoding="utf-8")
     for section, flag in zip(text.split("===BEGIN PRIVATE DOMAINS==="), (0, splitting.PRIVATE), strict=True):
         for sign, rule in re.findall(r"^(!|\*\.)?([^/\s]+)$", section, re.MULTILINE):
@@ -83,14 +86,21 @@ def _suffix_rules() -> Iterator[tuple[str, int]]:
             yield name, kind | flag | (splitting.RESTRICTED if restricted else 0)
 
 
-def _user_content_rules(line: list[str]) -> Iterator[tuple[str, int]]:
-    for entry in line:
-        if entry.startswith("/"):
-            yield line[0].rstrip(":") + entry, splitting.SHARED
-        elif entry.startswith("!"):
-            yield line[0] + entry[1:], splitting.OWN_PAGE
-        elif not entry.endswith(":"):
-            yield entry, splitting.SHARED
+def _service_rules(service: Service) -> Iterator[tuple[str, int]]:
+    """The table knows a service's pages by host and first folder, which is coarser than the list."""
+    folders = {"/" + path.split("/")[1] for path in service.paths}
+    if service.kind == "own":
+        flag = splitting.OWN_PAGE
+    elif service.kind in HIDING_KINDS:
+        flag = splitting.SHORTENS
+    elif service.kind in ("published", "document", "hosted"):
+        flag = splitting.SHARED
+    else:
+        return
+    if not folders or any("*" in folder for folder in folders):
+        folders = {""}
+    for folder in folders:
+        yield service.domain + folder, flag
 
 
 def _word_values(brands: list[str]) -> dict[str, int]:

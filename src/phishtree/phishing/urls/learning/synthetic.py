@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.phishing.urls.features.homoglyphs import HOMOGLYPHS
-from phishtree.phishing.urls.features.lexicon import brand_domains, read_entries
+from phishtree.phishing.urls.features.homoglyphs import plain_form
+from phishtree.phishing.urls.features.lexicon import brand_domains
 from phishtree.phishing.urls.learning.examples import Examples, is_service
+from phishtree.phishing.urls.lists import read_entries
 from phishtree.phishing.urls.parse import span
 
 NO_SOURCE = -1
 _SUBSTITUTIONS = (("o", "0"), ("l", "1"), ("i", "l"), ("l", "i"), ("i", "1"), ("m", "rn"), ("w", "vv"), ("e", "3"))
+# Accented Latin, Greek and Cyrillic, in lower case.
+_FOREIGN_LETTERS = [chr(code) for code in (*range(0xE0, 0x100), *range(0x3B1, 0x3CA), *range(0x430, 0x460))]
 _SIGN_IN_LABELS = ("login", "signin", "sso", "idp", "auth", "secure", "account", "accounts", "my", "mail", "webmail")
 _COMMON_SUFFIXES = ("com", "com", "com", "com", "net", "org", "co", "io", "de", "co.uk")
 
@@ -44,7 +47,6 @@ class Synthesizer:
             (self._honest_tenants, 0.001),
             (self._honest_service_links, 0.004),
             (self._user_names, 0.004),
-            (self._private_addresses, 0.001),
             (self._brands_own_pages, 0.01),
             (self._impostors, 0.03),
         )
@@ -82,7 +84,7 @@ class Synthesizer:
             yield SyntheticLink(f"{name}.{platform}", False, NO_SOURCE)
 
     def _honest_service_links(self, count: int) -> Iterator[SyntheticLink]:
-        """The address of an honest short link or shared form looks just like that of a phishing one."""
+        """The address of an honest shared form or file looks just like that of a phishing one."""
         parsed = self._examples.parsed
         telling = parsed.has(span.BRAND_IN_PATH) | parsed.has(span.LURE_IN_PATH) | parsed.has(span.EMAIL_ADDRESS)
         for row in self._draw(self._examples.phishing & is_service(parsed) & ~telling, count):
@@ -97,14 +99,6 @@ class Synthesizer:
             source = choice([NO_SOURCE, self._examples.source[row]])
             user = choice(choice(self._brands)[1]) if is_trick else "user"
             yield SyntheticLink(self._links[row].replace("//", f"//{user}@", 1), is_trick, source)
-
-    def _private_addresses(self, count: int) -> Iterator[SyntheticLink]:
-        """No list holds routers and intranets, which would leave every IP address looking bad."""
-        choice = self._random.choice
-        paths = ["/"] * 30 + read_entries("sign-in-paths")
-        for third, fourth in self._generator.choice([0, 1, 2, 20, 100, 254], (count, 2)):
-            host = f"{choice(['10.0', '127.0', '172.16', '192.168'])}.{third}.{fourth}"
-            yield SyntheticLink(f"http://{host}{choice(['', '', ':8080'])}{choice(paths)}", False, NO_SOURCE)
 
     def _brands_own_pages(self, count: int) -> Iterator[SyntheticLink]:
         for _, own in self._random.choices(self._brands, k=count):
@@ -131,8 +125,8 @@ class Synthesizer:
     def _misspellings(self, brand: str) -> Iterator[str]:
         choice = self._random.choice
         at = self._random.randrange(1, len(brand))
-        if brand[at] in HOMOGLYPHS:
-            yield brand[:at] + choice(HOMOGLYPHS[brand[at]]) + brand[at + 1 :]
+        if homoglyphs := [letter for letter in _FOREIGN_LETTERS if plain_form(letter) == brand[at]]:
+            yield brand[:at] + choice(homoglyphs) + brand[at + 1 :]
         if len(brand) >= 5 and (typos := [typo for typo in _SUBSTITUTIONS if typo[0] in brand]):
             yield brand.replace(*choice(typos), 1)
         if len(brand) >= 6:

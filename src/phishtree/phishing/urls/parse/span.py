@@ -49,12 +49,14 @@ SCRIPT_FILE = _rule_feature("script_file")
 EMAIL_ADDRESS = _rule_feature("email_address")
 INNER_LINK = _rule_feature("inner_link")
 INTERNATIONAL = _rule_feature("international")
+LISTED_SITE = _rule_feature("listed_site")
 RULE_FEATURES_END = N_PARTS + len(RULE_FEATURES)
 
 # DOMAIN is the registrable domain. SITE is what one owner controls: the same, except for a tenant of a platform
 # that the Public Suffix List lacks. SUFFIX is what the site shares with others.
-N_KINDS = RULE_FEATURES_END + 4
-LINK, DOMAIN, SITE, SUFFIX = range(RULE_FEATURES_END, N_KINDS)
+# WHOLE_HOST is never left out, as HOST is on a shared service. RULED is what a policy's reason quotes.
+N_KINDS = RULE_FEATURES_END + 6
+LINK, DOMAIN, SITE, SUFFIX, WHOLE_HOST, RULED = range(RULE_FEATURES_END, N_KINDS)
 
 # A link's keys into the reputation tables.
 N_KEYS = 3

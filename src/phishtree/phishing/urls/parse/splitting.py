@@ -29,12 +29,14 @@ OFFICIAL = 64  # A brand's own domain.
 SHARED = 128  # A host, or a first folder on it, that holds users' pages.
 OWN_PAGE = 256  # A first folder on a shared host that holds the service's own pages.
 SHORTENS = 512
+LISTED = 1024  # A public list names its owner.
+BRAND_SUFFIX = 2048  # A top-level domain that only its brand uses.
 
 NEWLINE, QUESTION, HASH, BRACKET, W = b"\n?#[w"
 # The feature `user_name` where it reads like "paypal.com". Any other user name gives 1.
 POSES_AS_HOST = 2
-# The feature `ip_address` outside private networks. Inside them it is 1.
-PUBLIC_ADDRESS = 2
+# The feature `ip_address` for any address. Saved trees read 1 as a private one, which a policy now decides.
+ANY_ADDRESS = 2
 
 
 @kernel
@@ -47,15 +49,18 @@ def split_links(chars: np.ndarray, hosts: HashTable, spans: np.ndarray, keys: np
         authority = find_byte(chars, SLASH, start, end) + 2
         path = find_byte(chars, SLASH, authority, end)
         host, host_end = _split_authority(chars, authority, path, spans[row])
+        add_span(spans[row], span.WHOLE_HOST, host, host_end)
         if _reads_as_host(chars, authority, host - 1, hosts):
             spans[row, span.USER_NAME, COUNT] = POSES_AS_HOST
         _split_path(chars, path, end, spans[row])
         if chars[host] == BRACKET or is_digit(chars[after_last(chars, DOT, host, host_end)]):
             for kind in (span.IP_ADDRESS, span.DOMAIN, span.SITE):
                 add_span(spans[row], kind, host, host_end)
-            if not _is_private(chars, host, host_end):
-                spans[row, span.IP_ADDRESS, COUNT] = PUBLIC_ADDRESS
+            spans[row, span.IP_ADDRESS, COUNT] = ANY_ADDRESS
             keys[row, span.SITE_KEY] = keys[row, span.HOST_KEY] = key_of(_hash_host(chars, host, host_end))
+        elif find_byte(chars, DOT, host, host_end) == host_end:  # localhost
+            for kind in (span.HOST, span.DOMAIN, span.SITE):
+                add_span(spans[row], kind, host, host_end)
         else:
             _split_host(chars, host, host_end, hosts, spans[row])
             _classify_site(chars, hosts, spans[row], keys[row])
@@ -86,25 +91,6 @@ def _reads_as_host(chars: np.ndarray, start: int, end: int, hosts: HashTable) ->
             return True
         dot = find_byte(chars, DOT, last, end)
     return False
-
-
-@inlined
-def _is_private(chars: np.ndarray, start: int, end: int) -> bool:
-    """Whether an IP address is IPv4, and on this machine or a private network."""
-    if chars[start] == BRACKET:
-        return False
-    dot = find_byte(chars, DOT, start, end)
-    first = _number(chars, start, dot)
-    second = _number(chars, dot + 1, find_byte(chars, DOT, dot + 1, end))
-    return first in (10, 127) or (first == 172 and 16 <= second < 32) or (first == 192 and second == 168)
-
-
-@inlined
-def _number(chars: np.ndarray, start: int, end: int) -> np.int64:
-    number = np.int64(0)
-    for at in range(start, end):
-        number = 10 * number + chars[at] - span.ZERO
-    return number
 
 
 @inlined
@@ -173,7 +159,9 @@ def _classify_site(chars: np.ndarray, hosts: HashTable, spans: np.ndarray, keys:
     site_state = _hash_host(chars, site, end)
     path, path_end = spans[span.PATH, START], spans[span.PATH, END]
     folder_end = find_byte(chars, SLASH, path + 1, path_end) if path_end > path else path
-    flags = find(hosts, key_of(host_state)) | find(hosts, key_of(site_state)) & OFFICIAL
+    suffix_key = key_of(_hash_host(chars, spans[span.SUFFIX, START], end))
+    flags = find(hosts, key_of(host_state)) | find(hosts, key_of(site_state)) & (OFFICIAL | LISTED)
+    flags |= find(hosts, suffix_key) & BRAND_SUFFIX
     if folder_end > path:
         flags |= find(hosts, key_of(hash_onto(host_state, chars, path, folder_end)))
         flags |= find(hosts, key_of(hash_onto(site_state, chars, path, folder_end)))
@@ -186,14 +174,16 @@ def _classify_site(chars: np.ndarray, hosts: HashTable, spans: np.ndarray, keys:
         add_span(spans, span.SUFFIX, host, end)
         add_span(spans, span.SITE, host, end)
         keys[span.SUFFIX_KEY] = key_of(host_state)
-    elif flags & OFFICIAL:
+    elif flags & (OFFICIAL | BRAND_SUFFIX):
         # A brand's own pages may use its name, and ask for a password, in any words they like.
         spans[: span.RULE_FEATURES_END] = 0
         add_span(spans, span.OFFICIAL_SITE, site, end)
     else:
         keys[span.SITE_KEY] = key_of(site_state)
         keys[span.HOST_KEY] = key_of(host_state)
-        keys[span.SUFFIX_KEY] = key_of(_hash_host(chars, spans[span.SUFFIX, START], end))
+        keys[span.SUFFIX_KEY] = suffix_key
+        if flags & LISTED:
+            add_span(spans, span.LISTED_SITE, site, end)
 
 
 @inlined

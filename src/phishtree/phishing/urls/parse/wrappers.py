@@ -1,21 +1,31 @@
-"""Where mail gateways and search redirects lead. A wrapper is known by its host, never by its look."""
+"""Where mail gateways and redirects lead, by lists/wrappers.txt. A wrapper is known by its host, never by its look."""
 
 import re
 from base64 import urlsafe_b64decode
 from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
 from urllib.parse import unquote
 
-Unwrap = Callable[[str], str]
+from phishtree.phishing.urls.lists import read_entries, read_list
+from phishtree.phishing.urls.parse.domains import matching_domains
+from phishtree.phishing.urls.parse.services import service_of, with_plain_start
 
-# Only suffixes where the name is certainly Google's: anyone may hold it elsewhere.
-_GOOGLE = (
-    r"google\.(?:com|co\.(?:id|il|in|jp|kr|nz|th|uk|za)|com\.(?:ar|au|br|co|eg|hk|mx|my|ng|pe|ph|pk|sa|sg|tr|tw|ua|vn)"
-    r"|ae|at|be|bg|ca|ch|cl|cz|de|dk|es|fi|fr|gr|hr|hu|ie|it|lt|nl|no|pl|pt|ro|rs|ru|se|si|sk)"
-)
-# In Proofpoint's third form, "**" and one of these stands for a run of 2, 3, 4... hidden characters.
-_RUN_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+# In Proofpoint's third form, "**" and one of these stands for a run of 2, 3, 4... hidden bytes.
+_RUN_LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 # A parameter, or a whole query, that is a link of its own.
 _CARRIED = re.compile(rb"[=?]((?:https?(?::|%3a)|)(?:/|%2f){2}[^&\n]+)")
+_STILL_ESCAPED = re.compile(r"https?%(?:25){0,3}3a", re.IGNORECASE)
+# Stands for the path that a gateway does not show.
+UNKNOWN_PAGE = "/..."
+
+
+class Wrapper(NamedTuple):
+    """The columns of lists/wrappers.txt."""
+
+    path: str
+    where: str
+    decoding: str
 
 
 def carried_links(chars: bytes) -> Iterator[tuple[int, int]]:
@@ -24,21 +34,84 @@ def carried_links(chars: bytes) -> Iterator[tuple[int, int]]:
 
 
 def destination(link: str, host: str) -> str:
-    """The text of the link that `link` forwards to, or nothing if it is no wrapper."""
-    if not _ANY_HOST.search(host):
-        return ""
-    rest = link[link.index("/", link.index("//") + 2) :]
-    for hosts, pattern, unwrap in _WRAPPERS:
-        if re.search(_under(hosts), host) and (match := re.match(pattern, rest, re.IGNORECASE)):
-            return unwrap(match[1])
+    """The text of the link that `link` forwards to, or nothing if it is no wrapper or hides it."""
+    wrappers = _wrappers_by_domain()
+    for domain in matching_domains(host, wrappers):
+        page = page_of(link)
+        for wrapper in wrappers[domain]:
+            match = re.match(wrapper.path, with_plain_start(page), re.IGNORECASE)
+            if match is None:
+                continue
+            if wrapper.where == "host":
+                found = _HOST_DECODINGS[wrapper.decoding](host.removesuffix(domain).rstrip("."), page)
+            else:
+                encoded = match[1] if wrapper.where == "group" else _parameter(page, wrapper.where[1:])
+                found = encoded and _DECODINGS[wrapper.decoding](encoded)
+            if found:
+                return found
     return ""
+
+
+def page_of(link: str) -> str:
+    """All that follows the host and port of a link in normal form."""
+    return link[link.index("/", link.index("//") + 2) :]
+
+
+@cache
+def _wrappers_by_domain() -> dict[str, list[Wrapper]]:
+    google = read_entries("generated/google")
+    wrappers: dict[str, list[Wrapper]] = {}
+    for hosts, *columns in read_list("wrappers"):
+        wrapper = Wrapper(*columns)
+        for host in hosts.split(","):
+            for domain in google if host == "google.*" else [host]:
+                wrappers.setdefault(domain, []).append(wrapper)
+    return wrappers
+
+
+def _parameter(page: str, name: str) -> str:
+    """Its first value that is not empty. A link copied from HTML source has &amp; for &."""
+    query = page.partition("#")[0].partition("?")[2]
+    match = re.search(rf"(?:^|&(?:amp;)*){name}=([^&]+)", query, re.IGNORECASE)
+    return match[1] if match else ""
+
+
+def _percent(text: str) -> str:
+    """A link that was wrapped twice by one gateway is escaped twice."""
+    text = unquote(text)
+    while _STILL_ESCAPED.match(text):
+        text = unquote(text)
+    return text
+
+
+def _base64_bytes(text: str) -> bytes:
+    try:
+        return urlsafe_b64decode(unquote(text) + "==")
+    except ValueError:
+        return b""
 
 
 def _base64(text: str) -> str:
     try:
-        return urlsafe_b64decode(unquote(text) + "==").decode()
+        return _base64_bytes(text).decode()
     except ValueError:
         return ""
+
+
+def _bing(text: str) -> str:
+    link = _base64(text.removeprefix("a1"))
+    return "https://www.bing.com" + link if re.match("/[^/]", link) else link
+
+
+def _host_only(text: str) -> str:
+    """Some page of the host is meant. On a shared service that is not its home page, which would be trusted."""
+    host = unquote(text).lower()
+    return host + UNKNOWN_PAGE if service_of(host, UNKNOWN_PAGE) else host
+
+
+def _check_point(text: str) -> str:
+    link = text.rpartition("___")[0] or text
+    return _percent(link) if _STILL_ESCAPED.match(link) else link
 
 
 def _proofpoint_2(text: str) -> str:
@@ -46,48 +119,45 @@ def _proofpoint_2(text: str) -> str:
 
 
 def _proofpoint_3(text: str) -> str:
-    """Stars in the link stand for characters that follow it, in base 64."""
-    link, _, encoded = text.rpartition("__;")
-    hidden = iter(_base64(encoded))
+    """Stars in the link stand for the bytes that follow it, in base 64."""
+    link, _, ending = text.rpartition("__;") if "__;" in text else (text.removesuffix("__"), "", "")
+    hidden = iter(_base64_bytes(ending.partition("!")[0]))
 
-    def restored(stars: re.Match[str]) -> str:
+    def restored(stars: re.Match[bytes]) -> bytes:
         length = _RUN_LENGTHS.index(stars[1]) + 2 if stars[1] else 1
-        return "".join(next(hidden, "*") for _ in range(length))
+        return bytes(next(hidden, ord("*")) for _ in range(length))
 
-    return re.sub(r"\*(?:\*([\w-]))?", restored, link)
-
-
-def _parameter(path: str, names: str) -> str:
-    return rf"{path}/?\?(?:[^#]*?&(?:amp;)?)??(?:{names})=([^&#]+)"
+    return re.sub(rb"\*(?:\*([\w-]))?", restored, link.encode()).decode(errors="replace")
 
 
-def _under(hosts: str) -> str:
-    return rf"(?:^|\.)(?:{hosts})\.?$"
+def _defender_proxy(subdomain: str, page: str) -> str:
+    """The proxy puts its domain after the site's. Its own hosts have one label, or end in "access"."""
+    if "." not in subdomain or subdomain.endswith(".access"):
+        return ""
+    return f"https://{subdomain}{page}"
 
 
-_PROOFPOINT = r"urldefense\.(?:proofpoint\.com|com|us)"
-_WRAPPERS: tuple[tuple[str, str, Unwrap], ...] = (
-    (r"safelinks\.protection\.(?:outlook\.com|office365\.us)", _parameter("[^?]*", "url"), unquote),
-    (r"statics\.teams\.cdn\.office\.net", _parameter("/evergreen-assets/safelinks/[^?]*", "url"), unquote),
-    (_PROOFPOINT, _parameter("/v1/url", "u"), unquote),
-    (_PROOFPOINT, _parameter("/v2/url", "u"), _proofpoint_2),
-    (_PROOFPOINT, r"/v3/__(.+__;[^!]*)", _proofpoint_3),
-    (r"linkprotect\.cudasvc\.com", _parameter("/url", "a"), unquote),
-    (r"secure-web\.cisco\.com", r"/[^/]+/(http.+)", unquote),
-    (r"trendmicro\.com", _parameter("/wis/clicktime/v1/query", "url"), unquote),
-    (_GOOGLE, _parameter("/url", "q|url"), unquote),
-    (_GOOGLE, r"/amp/(?:s/)?([^/]+\..+)", unquote),
-    (r"translate\.google\.com", _parameter("/(?:translate|website)", "u"), unquote),
-    (r"googleadservices\.com|doubleclick\.net", _parameter("/(?:pagead/aclk|aclk|pcs/click)", "adurl"), unquote),
-    (r"bing\.com", r"/ck/a\?.*?&u=a1([^&#]+)", _base64),
-    (r"duckduckgo\.com", _parameter("/l", "uddg"), unquote),
-    (r"search\.yahoo\.com", r".*?/RU=([^/]+)", unquote),
-    (r"youtube\.com", _parameter("/redirect", "q"), unquote),
-    (r"facebook\.com|messenger\.com", _parameter(r"/(?:l\.php|flx/warn)", "u"), unquote),
-    (r"l\.instagram\.com", _parameter("", "u"), unquote),
-    (r"linkedin\.com", _parameter("/(?:redir/redirect|safety/go)", "url"), unquote),
-    (r"slack-redir\.net", _parameter("/link", "url"), unquote),
-    (r"steamcommunity\.com", _parameter("/linkfilter", "url|u"), unquote),
-    (r"vk\.com", _parameter(r"/away\.php", "to"), unquote),
-)
-_ANY_HOST = re.compile(_under("|".join(hosts for hosts, _, _ in _WRAPPERS)))
+def _google_translate(subdomain: str, page: str) -> str:
+    """The site's dots become hyphens, and its hyphens are doubled. Parameters carry what does not fit a label."""
+    label = _parameter(page, "_x_tr_hp") + subdomain
+    encodings = unquote(_parameter(page, "_x_tr_enc")).split(",")
+    if "1" in encodings:
+        label = label.removeprefix("1-")
+    prefix = "xn--" if "0" in encodings and label.startswith("0-") else ""
+    host = re.sub(r"\b-\b", ".", label[2:] if prefix else label).replace("--", "-")
+    if "." not in host:
+        return ""
+    page = re.sub(r"(?<=[?&])_x_tr_\w+=[^&#]*&?", "", page).rstrip("?&")
+    return f"https://{prefix}{host}{page}"
+
+
+_DECODINGS: dict[str, Callable[[str], str]] = {
+    "percent": _percent,
+    "base64": _base64,
+    "bing": _bing,
+    "host_only": _host_only,
+    "check_point": _check_point,
+    "proofpoint_2": _proofpoint_2,
+    "proofpoint_3": _proofpoint_3,
+}
+_HOST_DECODINGS = {"defender_proxy": _defender_proxy, "google_translate": _google_translate}

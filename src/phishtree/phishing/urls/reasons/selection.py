@@ -1,7 +1,7 @@
 """Choosing the rules that best explain each verdict.
 
 A rule applies only if its condition holds, so that what it says is true of the link. It then claims the contributions
-of those of its features that no earlier rule has claimed. The largest claims are the reasons.
+of those of its features that no earlier rule has claimed. The largest claims are the reasons, concrete before vague.
 """
 
 import fnmatch
@@ -11,20 +11,24 @@ import numpy as np
 
 from phishtree.phishing.urls.features.extraction import FEATURE_NAMES, run_kernel
 from phishtree.phishing.urls.parse.span import COUNT
-from phishtree.phishing.urls.reasons.rules import RAISING, RULES, ReasonRule
+from phishtree.phishing.urls.reasons.rules import LOWERING, RAISING, VAGUE, ReasonRule
 from phishtree.runtime.kernels import frozen, inlined, kernel
 
 MAX_REASONS = 3
 NO_RULE = -1
+MODEL_RULES = RAISING + LOWERING
 N_RAISING = len(RAISING)
 # In log-odds. A smaller claim is given only where there is no other.
 MIN_CONTRIBUTION = 0.15
+# Added to a concrete rule's claim. It is more than any claim, so vague rules come last.
+PRIORITY = 1e6
 
 
 class RuleTable(NamedTuple):
-    """`RULES` as arrays. A rule's features are `features[starts[rule]:starts[rule + 1]]`."""
+    """`MODEL_RULES` as arrays. A rule's features are `features[starts[rule]:starts[rule + 1]]`."""
 
     kinds: np.ndarray
+    is_vague: np.ndarray
     bounds: np.ndarray
     starts: np.ndarray
     features: np.ndarray
@@ -37,10 +41,11 @@ def _features_of(rule: ReasonRule) -> list[int]:
     return [FEATURE_NAMES.index(name) for name in names]
 
 
-_FEATURES = [_features_of(rule) for rule in RULES]
+_FEATURES = [_features_of(rule) for rule in MODEL_RULES]
 RULE_TABLE = RuleTable(
-    kinds=frozen(np.array([rule.kind for rule in RULES])),
-    bounds=frozen(np.array([(rule.low, rule.high) for rule in RULES], np.float64)),
+    kinds=frozen(np.array([rule.kind for rule in MODEL_RULES])),
+    is_vague=frozen(np.array([rule.code in VAGUE for rule in MODEL_RULES])),
+    bounds=frozen(np.array([(rule.low, rule.high) for rule in MODEL_RULES], np.float64)),
     starts=frozen(np.cumsum([0, *map(len, _FEATURES)])),
     features=frozen(np.concatenate(_FEATURES)),
 )
@@ -49,7 +54,7 @@ RULE_TABLE = RuleTable(
 def choose_rules(spans: np.ndarray, features: np.ndarray, contributions: np.ndarray, flagged: np.ndarray) -> np.ndarray:
     """Links by `MAX_REASONS`: indices into `RULES`, strongest first, then `NO_RULE`. Overwrites `contributions`."""
     chosen = np.empty((len(spans), MAX_REASONS), np.int64)
-    claims = np.empty(len(RULES))
+    claims = np.empty(len(MODEL_RULES))
     run_kernel(_choose_rules, len(spans), RULE_TABLE, spans, features, contributions, flagged, claims, chosen)
     return chosen
 
@@ -73,6 +78,8 @@ def _choose_rules(
             if spans[row, table.kinds[rule], COUNT] and table.bounds[rule, 0] <= value <= table.bounds[rule, 1]:
                 claim = _claim(table, rule, contributions[row])
                 claims[rule] = claim if flagged[row] else -claim
+                if claims[rule] > MIN_CONTRIBUTION and not table.is_vague[rule]:
+                    claims[rule] += PRIORITY
         for rank in range(MAX_REASONS):
             best = claims.argmax()
             out[row, rank] = best if claims[best] > (MIN_CONTRIBUTION if rank else 0) else NO_RULE
