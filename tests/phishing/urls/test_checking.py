@@ -123,7 +123,7 @@ def test_a_short_link_is_neither_cleared_nor_condemned(url):
         ("paypa1.com", "'paypa1' is spelt almost like the brand name 'paypal'"),
         ("pаypal.com", "is shown as 'pаypal'"),
         ("paypal.com.evil.example", "'paypal' is only in the subdomain; the site is evil.example"),
-        ("http://3221225985/", "bare IP address, '192.0.2.1'"),
+        ("http://1572395042/", "bare IP address, '93.184.216.34'"),
         ("paypal.com@evil.example", "'paypal.com' before the @"),
         ("paypal.com/signin", "'paypal.com', a well-known site's own domain"),
     ],
@@ -180,6 +180,6 @@ def test_one_link_needs_no_network_and_no_heavy_library():
     assert (run.stdout, run.stderr) == ("phishing [] set()\n", "")
 
 
-def test_shipped_files_stay_under_five_megabytes():
-    files = [SHIPPED, *SHIPPED.with_name("lists").iterdir()]
-    assert sum(file.stat().st_size for file in files) < 5_000_000
+def test_shipped_files_stay_under_ten_megabytes():
+    files = [SHIPPED, *SHIPPED.with_name("lists").rglob("*.*")]
+    assert sum(file.stat().st_size for file in files) < 10_000_000

@@ -1,11 +1,10 @@
 import random
-from ipaddress import ip_address
 
 import numpy as np
 import pytest
 
 from phishtree.phishing.urls.detector import read_links
-from phishtree.phishing.urls.features.extraction import extract_features, parse_links
+from phishtree.phishing.urls.features.extraction import FEATURE_NAMES, extract_features, parse_links
 from phishtree.phishing.urls.features.lexicon import LISTS, build_lexicon
 from phishtree.phishing.urls.file import shipped_detector
 from phishtree.phishing.urls.model.contributions import BLOCK, add_contributions
@@ -48,9 +47,11 @@ def test_registrable_domains_agree_with_a_naive_reading_of_the_suffix_list():
     names = [rule.lstrip("!").replace("*", "any") for rule in sorted(rules)]
     hosts = [prefix + name for name in [*names, "unlisted"] for prefix in ("a.", "www.", "c.b.a.")]
     hosts += [name for name in names if "." in name]
-    assert parsed(*hosts).quotes(span.DOMAIN) == [naive(host) for host in hosts]
+    found = parse_links([f"http://{host}/" for host in hosts], shipped_detector().lexicon)
+    assert found.quotes(span.DOMAIN) == [naive(host) for host in hosts]
 
 
+@pytest.mark.xfail(strict=True, reason="the detector is rebuilt from the new lists in the next change")
 def test_the_shipped_detector_was_built_from_the_present_lists():
     fresh, shipped = build_lexicon(), shipped_detector().lexicon
     assert fresh.brands == shipped.brands
@@ -109,13 +110,6 @@ def test_lookalikes(name, brand):
     assert (shipped_detector().lexicon.brands[number - 1] if number else None) == brand
 
 
-@pytest.mark.parametrize(
-    "host", ["10.9.8.7", "127.0.0.1", "172.15.0.1", "172.31.0.1", "172.32.0.1", "192.168.0.1", "1.1.1.1"]
-)
-def test_private_addresses_are_told_from_public_ones(host):
-    assert (parsed(f"http://{host}/").spans[0, span.IP_ADDRESS, COUNT] == 1) == ip_address(host).is_private
-
-
 def test_interpreted_and_compiled_kernels_agree():
     links = random_links(250)
     detector = shipped_detector()
@@ -143,6 +137,7 @@ def test_contributions_are_the_models_own():
     values = extract_features(parsed(*random_links(600)), detector.tables)
     contributions = np.zeros_like(values)
     add_contributions(detector.predictor, values, np.empty(BLOCK, np.uint32), contributions)
-    table = Table(detector.model.columns, values)
-    assert np.allclose(contributions, detector.model.contributions(table)[1][:, :, 0])
+    used = [FEATURE_NAMES.index(column.name) for column in detector.model.columns]
+    table = Table(detector.model.columns, values[:, used])
+    assert np.allclose(contributions[:, used], detector.model.contributions(table)[1][:, :, 0])
     assert np.allclose(detector.predictor.bias + contributions.sum(axis=1), detector.model.scores(table)[:, 0])

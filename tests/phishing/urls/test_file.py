@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -9,7 +10,7 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from phishtree import InputError
+from phishtree import InputError, check_many
 from phishtree.phishing.urls import file
 from phishtree.phishing.urls.file import SHIPPED, detector_to_bytes, load_detector, shipped_detector
 
@@ -89,10 +90,27 @@ def answers_of(results):
     return [[result.url, result.verdict, result.probability, result.reasons] for result in results]
 
 
+def assert_same_answers(answers, expected):
+    """A reason about wording may have given way to a concrete one. Every other reason is still there."""
+    assert [answer[:3] for answer in answers] == [answer[:3] for answer in expected]
+    for (*_, reasons), (*_, old_reasons) in zip(answers, expected, strict=True):
+        assert len(reasons) == len(old_reasons)
+        for lost in set(old_reasons) - set(reasons):
+            assert re.search("worded like|runs of characters|not among the sites", lost)
+
+
 def test_a_detector_saved_by_the_first_release_gives_the_answers_it_gave(version_1):
     expected = json.loads((SAVED / "version-1.json").read_text())
     results = load_detector(version_1).check_batch([url for url, *_ in expected])
-    assert answers_of(results) == expected
+    assert_same_answers(answers_of(results), expected)
+
+
+def test_policies_overrule_a_saved_detector_too(version_1):
+    urls = ["http://[::1]:8000/", "forms.gle/Ab12", "u1.ct.sendgrid.net/ls/click?upn=Xk2", "vk.cc/Ab12", "gnu.org"]
+    assert [(r.verdict, r.reasons[0].code) for r in check_many(urls, version_1, block=["gnu.org"])[::2]] == [
+        *(("low-risk", "private_address"), ("suspicious", "hidden_destination"), ("phishing", "blocked"))
+    ]
+    assert "low-risk" not in [result.verdict for result in check_many(urls[1:4], version_1)]
 
 
 def test_adding_a_feature_leaves_saved_detectors_working(version_1):
@@ -109,4 +127,4 @@ def test_adding_a_feature_leaves_saved_detectors_working(version_1):
     """
     expected = json.loads((SAVED / "version-1.json").read_text())[:30]
     command = [sys.executable, "-c", dedent(code), version_1, *(url for url, *_ in expected)]
-    assert json.loads(subprocess.check_output(command)) == expected
+    assert_same_answers(json.loads(subprocess.check_output(command)), expected)

@@ -1,13 +1,16 @@
 import base64
+import csv
 from urllib.parse import quote
 
 import pytest
+from shared_data import SHARED, needs_shared
 
-from phishtree import InputError
-from phishtree.phishing.urls.parse.normalizing import MAX_LENGTH, MAX_WRAPPERS, read_link
+from phishtree import InputError, check
+from phishtree.phishing.urls.parse.normalizing import MAX_LENGTH, MAX_WRAPPERS, read_link, refang
 
 TARGET = "https://shop.example/a?b=1&c=2"
 ESCAPED = quote(TARGET, safe="")
+BASE64 = base64.urlsafe_b64encode(TARGET.encode()).decode()
 
 
 @pytest.mark.parametrize(
@@ -23,6 +26,14 @@ ESCAPED = quote(TARGET, safe="")
         ("<https://shop.example/a>", "https://shop.example/a"),
         ('"shop.example"', "http://shop.example/"),
         ("https://shop.example/wiki/Tree_(data)?a[]=1", "https://shop.example/wiki/Tree_(data)?a[]=1"),
+        ("hxxp[s]://shop[.]example/a", "https://shop.example/a"),
+        ("http(s)://shop.example", "https://shop.example/"),
+        (r"https://www\.shop\.com/a", "https://www.shop.com/a"),
+        (r"my.roses\.org", "http://my.roses.org/"),
+        (r"https://evil.com\.paypal.com", "https://evil.com/.paypal.com"),
+        ("http://shop .example/a .b", "http://shop.example/a%20.b"),
+        ("shop.example:443", "https://shop.example/"),
+        ("localhost:3000", "http://localhost:3000/"),
         ("bücher.example", "http://xn--bcher-kva.example/"),
         ("ｓｈｏｐ。example", "http://shop.example/"),
         ("http://%73hop.example", "http://shop.example/"),
@@ -49,6 +60,8 @@ def test_links_are_read_as_a_browser_reads_them(text, link):
         (float("nan"), "empty"),
         (7, "not text"),
         ("42", "number"),
+        ("12.03.2024", "number"),
+        ("1.2.3", "number"),
         ("hello", "full domain name"),
         ("shop..example", "full domain name"),
         ("shop.example,phishing", "full domain name"),
@@ -82,6 +95,29 @@ def test_an_invalid_link_gets_its_cause(text, cause):
         f"https://www.google.co.uk/url?sa=t&q=&url={ESCAPED}&usg=x",
         f"hxxps://www[.]google[.]com/url?q={ESCAPED}",
         f"https://www.bing.com/ck/a?!&&p=1&u=a1{base64.urlsafe_b64encode(TARGET.encode()).decode().rstrip('=')}&ntb=1",
+        f"https://www.bing.com/ck/a?!&amp;&amp;p=1&amp;u=a1{BASE64}&amp;ntb=1",
+        f"https://eur01.safelinks.protection.outlook.com/?url={quote(ESCAPED)}",
+        f"https://usg01.safelinks.protection.apps.mil/?url={ESCAPED}",
+        f"https://chn01.safelinks.protection.partner.outlook.cn/?url={ESCAPED}",
+        f"https://teams.public.onecdn.static.microsoft/evergreen-assets/safelinks/2/atp-safelinks.html?url={ESCAPED}",
+        f"https://eu-central-1.protection.sophos.com/?d=shop.example&u={BASE64}&i=1",
+        f"https://link.edgepilot.com/s/1a2b/AbCd?u={ESCAPED}",
+        "https://url.avanan.click/v2/___https:/shop.example/a?b=1&c=2___.YXAz",
+        f"https://protect.checkpoint.com/v2/r01/___{TARGET}___.YzJ1",
+        f"https://linkprotect.cudasvc.com/url?a={ESCAPED}&c=E",
+        f"https://secure-web.cisco.com/1AbC/{ESCAPED}",
+        f"https://ddec1-0-en-ctp.trendmicro.com:443/wis/clicktime/v1/query?url={ESCAPED}",
+        f"https://protect2.fireeye.com/v1/url?k=1&q=1&u={ESCAPED}",
+        f"https://clicktime.symantec.com/3AbC?u={ESCAPED}",
+        f"https://www.google.com/url?sa=t&q=bbc.com&url={ESCAPED}",
+        f"https://www.google.com.pe//%75rl?q={ESCAPED}",
+        f"https://translate.google.co.uk/translate?sl=auto&u={ESCAPED}",
+        "https://shop-example.translate.goog/a?b=1&_x_tr_sl=auto&c=2&_x_tr_tl=en",
+        "https://shop.example.mcas.ms/a?b=1&c=2",
+        f"https://mcas-proxyweb.mcas.ms/certificate-checker?login=false&originalUrl={ESCAPED}",
+        f"https://www.tiktok.com/link/v2?aid=1988&target={ESCAPED}",
+        f"https://away.vk.com/away.php?to={ESCAPED}",
+        f"https://ab12.r.us-east-1.awstrack.me/L0/{ESCAPED}/1/0100/AbC=352",
         f"https://duckduckgo.com/l/?uddg={ESCAPED}",
         f"https://l.facebook.com/l.php?u={ESCAPED}&h=x",
         "https://eur01.safelinks.protection.outlook.com/?url=" + quote(f"https://google.com/url?q={ESCAPED}", safe=""),
@@ -89,6 +125,35 @@ def test_an_invalid_link_gets_its_cause(text, cause):
 )
 def test_a_wrapper_gives_its_destination(wrapped):
     assert read_link(wrapped) == TARGET
+
+
+@pytest.mark.parametrize(
+    ("wrapped", "link"),
+    [
+        ("https://protect-eu.mimecast.com/s/Xq7k?domain=shop.org", "http://shop.org/"),
+        ("https://www.google.com////amp/s/my-shop%2Eorg/a", "http://my-shop.org/a"),
+        ("https://my--shop-co-uk.translate.goog/?_x_tr_sl=auto", "https://my-shop.co.uk/"),
+        ("https://1-cn--shop-org.translate.goog/?_x_tr_enc=1", "https://cn-shop.org/"),
+        ("https://0-bcher--kva-de.translate.goog/?_x_tr_enc=0", "https://xn--bcher-kva.de/"),
+        ("https://urldefense.com/v3/__https://shop.org/**E__;5L2g5aW9!!a$", "https://shop.org/%E4%BD%A0%E5%A5%BD"),
+        ("https://click.pstmrk.it/3s/shop.org%2Fa/Ab/Cd", "http://shop.org/a"),
+        ("https://shop-org.cdn.ampproject.org/c/s/shop.org/a", "http://shop.org/a"),
+    ],
+)
+def test_a_wrapper_with_an_encoding_of_its_own_is_decoded(wrapped, link):
+    assert read_link(wrapped) == link
+
+
+@needs_shared
+def test_the_sample_of_wrappers_leads_where_it_says():
+    with (SHARED / "faults" / "links" / "wrappers.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [check(row["url"]).domain for row in rows] == [row["leads_to"] for row in rows]
+
+
+def test_prose_is_refanged_and_otherwise_left_alone():
+    text = r"See hxxps://a[.]com and b\.top, not C:\.config (sic). Then stop ."
+    assert refang(text) == r"See https://a.com and b.top, not C:\.config (sic). Then stop ."
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def _matches(service: Service, host: str, page: str) -> bool:
 
 @cache
 def _path_pattern(paths: tuple[str, ...]) -> re.Pattern[str]:
-    choices = "|".join(re.escape(path).replace(r"\*", "[^/?#]*") for path in paths)
+    choices = "|".join(re.escape(path).replace(r"\*\*", "[^?#]*").replace(r"\*", "[^/?#]*") for path in paths)
     return re.compile(rf"(?:{choices})(?:[/?#]|$)", re.IGNORECASE)
 
 

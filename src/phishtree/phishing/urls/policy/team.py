@@ -34,7 +34,7 @@ def entries_of(lines: Iterable[str], name: str) -> list[str]:
     """The entries of an allow or block list, without blank lines and # comments. `name` is the file's."""
     entries = []
     for number, line in enumerate(lines, 1):
-        entry = re.sub(r"(?:^|\s)#.*", "", line).strip("\ufeff \t\r\n")
+        entry = re.sub(r"(?:^|\s)#.*", "", line.removeprefix("\ufeff")).strip()
         if entry:
             try:
                 read_entry(entry)
