@@ -74,6 +74,7 @@ class LinkResult(BaseModel):
     probability: float | None = Field(description="Of phishing; null for an invalid link.")
     base_rate: float = Field(description="The share of phishing that the probability assumes.")
     reasons: list[str] = Field(description="Up to three, or the cause of an invalid link.")
+    codes: list[str] = Field(description="A stable name for the kind of each reason.")
     parts: list[Span] = Field(description="One for each reason.")
     link: str = Field(description="What was judged: the normal form, with any wrapper taken off.")
     domain: str = Field(description="The registrable domain, or the IP address.")

@@ -18,7 +18,7 @@ def team_links(count, seed):
     phishing = np.arange(count) % 2 == 0
     names = ["".join(rng.choices("abcdefgh", k=7)) for _ in phishing]
     pages = ["/garden/tulips" if bad else "/garden/roses" for bad in phishing]
-    return [f"http://site-{name}.org{page}" for name, page in zip(names, pages, strict=True)], phishing
+    return [f"http://site-{name}.example{page}" for name, page in zip(names, pages, strict=True)], phishing
 
 
 def examples_of(links, phishing):

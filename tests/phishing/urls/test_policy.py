@@ -186,10 +186,8 @@ def test_a_lookalike_of_an_own_brand_is_phishing(host):
 def test_own_brands_are_trusted_and_others_left_alone():
     brands = ["northwind.com", "northwind.co.uk", "acme.io"]
     assert ruling("secure-login.northwind.co.uk/verify.php", brands=brands) == ("low-risk", "own_brand")
-    assert (
-        ruling("northwind.net", brands=brands)[1] == "imitates_own_brand"
+    assert ruling("northwind.net", brands=brands)[1] == "imitates_own_brand"
     assert ruling("acme-login.com", brands=brands) == ("phishing", "imitates_own_brand")
-    )
     others = ["northwind.sharepoint.com", "bbc.co.uk/news/northwind", "southwind.com", "placement.org", "pаypal.com"]
     assert check_many(others, brands=brands) == check_many(others)
 

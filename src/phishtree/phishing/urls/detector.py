@@ -142,7 +142,7 @@ class Detector:
         apply_reserved_addresses(rulings)
         services = services_of(rulings)
         self.team.flag_lookalikes(rulings, services)
-        apply_services(rulings, services)
+        apply_services(rulings, services, scores.features[:, FEATURE_NAMES.index("suffix_use")] > 0)
         apply_branded_trackers(rulings, lambda links: self.score(links).probabilities)
         return rulings
 

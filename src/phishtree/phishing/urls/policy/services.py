@@ -40,12 +40,15 @@ def services_of(rulings: Rulings) -> dict[int, Service]:
     return {row: service for row, service in found.items() if service}
 
 
-def apply_services(rulings: Rulings, services: dict[int, Service]) -> None:
+def apply_services(rulings: Rulings, services: dict[int, Service], knows_suffix: np.ndarray) -> None:
+    """`knows_suffix` is true where the detector learned from links under the same suffix."""
     for row, service in services.items():
         if service.kind == "hosted" or not rulings.is_open(row):
             continue
         quote = rulings.host_end(row, service.domain)
-        if service.kind == "reserved" or (service.kind == "placeholder" and not rulings.has_any(row, IMITATION)):
+        if service.kind == "placeholder" and (knows_suffix[row] or rulings.has_any(row, IMITATION)):
+            continue
+        if service.kind in ("reserved", "placeholder"):
             rulings.decide(row, "reserved_name", rulings.host_end(row, rulings.hosts[row]), LEAST)
         elif service.kind == "published":
             rulings.at_least(row, "open_publishing", quote, rulings.calibration.suspicious)
