@@ -196,6 +196,11 @@ def test_a_header_of_several_rows(header, options, names):
     assert (frame.columns, frame[names[0]].to_list()) == (names, list(range(9)))
 
 
+def test_a_second_header_above_keywords():
+    frame = read("V1,V2,V3\nroad,wind,ride\n" + "dry,calm,go\nwet,gusty,stay\n" * 12)
+    assert (frame.columns, len(frame)) == (["road", "wind", "ride"], 24)
+
+
 def test_oranges_header_says_what_each_column_is():
     X, y = read_table(b"ride\tzone\tname\twind\nd\td\ts\tc\nclass\t\tmeta\ngo\t1\tAl\t2.5\nstay\t2\tBo\t9\n")
     assert (X.to_dict(as_series=False), y.name) == ({"zone": ["1", "2"], "wind": [2.5, 9]}, "ride")

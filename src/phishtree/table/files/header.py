@@ -168,7 +168,7 @@ def _count_extra_headers(rows: list[list[str]], options: ReadOptions) -> int:
     """How many rows under the header are no data either, but other names, units or the text of questions."""
     body = [row for row in rows[MAX_HEADER_ROWS:] if len(row) == len(rows[0])]
     n_extra = 0
-    if len(body) >= 5:
+    if len(body) >= 3:
         while n_extra + 1 < MAX_HEADER_ROWS and _is_extra_header(rows[n_extra + 1], body, options):
             n_extra += 1
     return n_extra
@@ -186,8 +186,10 @@ def _is_extra_header(row: Row, body: Sequence[Row], options: ReadOptions) -> boo
         for at, cell in enumerate(row)
         if cell not in missing and cell.lower() not in missing and not cell[0].isdecimal()
     )
-    if votes["recurs"] or not votes["above figures"]:
+    if votes["recurs"]:
         return False
+    if not votes["above figures"]:  # In a table of keywords, a row that is new in every column.
+        return votes["apart"] == len(row) > 2 and len(body) >= 20
     return votes["above figures"] + votes["apart"] > 1 or _filled(row) - row.count("-") == 1
 
 

@@ -183,11 +183,8 @@ class MatchedFile:
         def read(at: int) -> np.ndarray:
             column, position = columns[at], self.positions[at]
             name = self.file.names[position]
-            column = (
-                replace(column, missing_words=column.missing_words + extra)
-                if (extra := self.file.missing_words(name))
-                else column
-            )
+            if further := self.file.missing_words(name):
+                column = replace(column, missing_words=column.missing_words + further)
             series = without_words(batch.frame.to_series(position), column.missing_words)
             if column.kind == "categorical":
                 return self._codes(series, column, name)
@@ -216,7 +213,7 @@ class MatchedFile:
 
     def _with_decimal_points(self, texts: pl.Series, categories: Sequence[Category]) -> pl.Series:
         """Categories that are numbers were read in training with the file's decimal mark, so "1,5" must find 1.5."""
-        if self.file.typed or self.file.locale.decimal != "," or "," in "".join(map(str, categories[:1000])):
+        if self.file.typed or self.file.locale.decimal != "," or any("," in str(each) for each in categories):
             return texts
         return texts.str.replace(r"^(\s*-?[0-9]+),([0-9]+\s*)$", "${1}.${2}")
 
