@@ -1,15 +1,27 @@
 """The rule for compiling or interpreting."""
 
 import numpy as np
+import pytest
 
-from phishtree.runtime.kernels import LOAD_SECONDS, always_compile, always_interpret, kernel
+from phishtree.runtime.kernels import COMPILE_SECONDS, LOAD_SECONDS, always_compile, always_interpret, kernel
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
 
 
 def triple(values):
     values[0] *= 3
 
 
-def test_small_jobs_are_interpreted_until_they_add_up_to_the_time_of_loading():
+def test_small_jobs_are_interpreted_until_they_add_up_to_enough_to_compile():
+    job = kernel(triple)
+    assert [job.for_job(0.4 * COMPILE_SECONDS) is job for _ in range(3)] == [False, False, True]
+
+
+def test_machine_code_that_is_on_disk_is_loaded_sooner():
+    kernel(triple)(np.ones(1))
     job = kernel(triple)
     assert [job.for_job(0.4 * LOAD_SECONDS) is job for _ in range(3)] == [False, False, True]
 

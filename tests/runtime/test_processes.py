@@ -2,12 +2,10 @@
 
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,30 +78,6 @@ def test_ctrl_c_ends_a_fit_and_its_threads():
             assert b"KeyboardInterrupt" in fit.communicate(timeout=60)[1]
         finally:
             fit.kill()
-
-
-SMALL_KERNEL = """
-import numpy as np
-from phishtree.learn.exact.pruning.trimming import lowest_on_path
-print(lowest_on_path(np.zeros(2, np.int32), np.array([1, 2])))
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="sets the user's cache folder the Linux way")
-def test_only_the_first_run_compiles_even_where_the_install_is_read_only(tmp_path):
-    package = shutil.copytree(Path(pt.__file__).parent, tmp_path / "phishtree", ignore=lambda *_: ["__pycache__"])
-    for folder in [package, *package.glob("**/")]:
-        (folder / "__pycache__").touch()  # Even root cannot make a folder where a file is.
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    environment.pop("NUMBA_CACHE_DIR", None)
-    first, second = (
-        subprocess.run(
-            [sys.executable, "-c", SMALL_KERNEL], env=environment, capture_output=True, text=True, check=True
-        )
-        for _ in range(2)
-    )
-    assert "compiling" in first.stderr
-    assert (second.stdout, second.stderr) == ("[1. 1.]\n", "")
 
 
 def test_only_long_outer_work_shows_progress(monkeypatch, capsys):

@@ -1,20 +1,25 @@
-"""Kernels: plain Python functions that Numba compiles on first use and caches on disk."""
+"""Kernels: plain Python functions that run as machine code, and the rule for when to interpret them instead."""
 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from phishtree.runtime.machine_code.compiled import MachineCode
 
 # Numba's own switch. With it, every kernel runs as plain Python with its indices checked.
 DEBUGGING = os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
 
-# About how long it takes to load machine code. A kernel is interpreted until it has spent this long that way.
-LOAD_SECONDS = 0.3
+# How long a kernel is interpreted, in total, before its machine code is loaded; or compiled, if it is not on disk.
+LOAD_SECONDS = 0.04
+COMPILE_SECONDS = 0.3
 
 _must_interpret: ContextVar[bool | None] = ContextVar("must_interpret", default=None)
 
@@ -26,47 +31,52 @@ class Kernel:
     same source in the interpreter instead, which for a few rows is quicker than loading anything.
     """
 
-    def __init__(self, function: Callable[..., Any], from_python: bool = False, **options: bool) -> None:
+    def __init__(self, function: Callable[..., Any], from_python: bool = False, inline: bool = False) -> None:
         self.function = function
         self.from_python = from_python
-        self.options = options
+        self.inline = inline
         self._loaded = False
         self._interpreted_seconds = 0.0
+        source_of(function.__code__.co_filename)
         update_wrapper(self, function)
 
     def __call__(self, *args: Any) -> Any:
         if DEBUGGING or not self.from_python:
             return self.checked(*args)
-        result = self.compiled(*args)
+        result = self.machine_code.run(args)
         self._loaded = True
         return result
 
     def for_job(self, seconds: float) -> Callable[..., Any]:
         """The form of this kernel to call for a job that would take the interpreter about `seconds`.
 
-        This is the one rule for compiling or interpreting: use machine code once it is loaded, and load it once
-        interpreting would have cost more in total than loading does.
+        This is the one rule for compiling or interpreting: use machine code once it is loaded, and get it once
+        interpreting would have cost more in total than that is worth.
         """
         interpret = _must_interpret.get()
         if interpret is None:
             self._interpreted_seconds += seconds
-            interpret = not self._loaded and self._interpreted_seconds <= LOAD_SECONDS
+            interpret = not (self._loaded or self._worth_loading())
         return self._interpret if interpret and not DEBUGGING else self
+
+    def _worth_loading(self) -> bool:
+        if self._interpreted_seconds > COMPILE_SECONDS:
+            return True
+        return self._interpreted_seconds > LOAD_SECONDS and self.machine_code.is_stored
 
     def _interpret(self, *args: Any) -> Any:
         with np.errstate(all="ignore"):  # Machine code wraps integers around and divides by zero in silence.
             return self.plain(*args)
 
     @cached_property
-    def compiled(self) -> Any:
-        # Without Numba's memory runtime, handing an array to a helper costs no atomic reference count.
-        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        from phishtree.runtime.compiling import compile_lazily
+    def machine_code(self) -> "MachineCode":
+        from phishtree.runtime.machine_code.compiled import MachineCode
 
-        return compile_lazily(self.function, self.from_python, **options, **self.options)
+        return MachineCode(self)
 
     @cached_property
     def plain(self) -> Callable[..., Any]:
+        """The function as it is written, calling its helpers as they are written."""
         scope = dict(self.function.__globals__)
         for name in self.function.__code__.co_names:
             if isinstance(scope.get(name), Kernel):
@@ -75,15 +85,27 @@ class Kernel:
 
     @cached_property
     def checked(self) -> Callable[..., Any]:
+        """Much slower than `plain`, but with the arithmetic of machine code and every index checked."""
         from phishtree.runtime.debugging.running import call_from_python, with_checked_globals
 
         function = with_checked_globals(self.function)
         return (lambda *args: call_from_python(function, args)) if self.from_python else function
 
     @property
+    def dependencies(self) -> list[Any]:
+        """What its machine code is made from, for `machine_code/fingerprint.py`."""
+        return [self.function]
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        from phishtree.runtime.machine_code.frontend import make_dispatcher
+
+        return make_dispatcher(self.function, self.inline)
+
+    @property
     def _numba_type_(self) -> Any:
         """Numba reads this when one kernel names another."""
-        return self.compiled._numba_type_
+        return self.dispatcher._numba_type_
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:
@@ -93,12 +115,21 @@ def kernel(function: Callable[..., Any]) -> Kernel:
 
 def helper(function: Callable[..., Any]) -> Kernel:
     """A kernel for other kernels. It has no machine code of its own, so Python should call its `plain` form."""
-    return Kernel(function, no_cpython_wrapper=True)
+    return Kernel(function)
 
 
 def inlined(function: Callable[..., Any]) -> Kernel:
     """A helper that is always merged into its callers."""
-    return Kernel(function, no_cpython_wrapper=True, forceinline=True)
+    return Kernel(function, inline=True)
+
+
+@cache
+def source_of(file_name: str) -> bytes:
+    """A file as it was when its kernels were defined. If it is edited later, this process still runs the old code."""
+    try:
+        return Path(file_name).read_bytes()
+    except OSError:
+        return b""
 
 
 def always_interpret() -> AbstractContextManager[None]:

@@ -13,13 +13,13 @@ from phishtree.learn.simd.instructions import (
     WIDTH,
     call,
     mask_of,
-    processor_has,
     shuffle,
     vector_address,
     vector_name,
 )
 from phishtree.learn.simd.intrinsics import View, Words, intrinsic
 from phishtree.learn.simd.masked import emit_read_chosen, read_chosen
+from phishtree.runtime.machine_code.backend import processor_has
 
 _AVX2_WORDS = ir.VectorType(INT32, 8)
 
@@ -34,14 +34,17 @@ def compress_words(view: View, index: int, values: Words, chosen: int) -> int:
 
 @compress_words.emitter
 def _emit_compress(builder: Any, view: Any, index: Any, values: Any, chosen: Any) -> Any:
-    """Packing in a register and then storing is far quicker on AMD than the one instruction that does both."""
-    if processor_has("avx2") and not processor_has("avx512f"):
-        return _emit_compress_by_table(builder, view, index, values, chosen)
-    kind = values.type
-    mask = mask_of(builder, chosen, kind.count)
-    name = f"llvm.experimental.vector.compress.{vector_name(kind)}"
-    packed = call(builder, name, kind, values, mask, kind(ir.Undefined))
-    return _store_packed(builder, view, index, packed, chosen)
+    only_avx2 = builder.and_(processor_has(builder, "avx2"), builder.not_(processor_has(builder, "avx512f")))
+    with builder.if_else(only_avx2) as (then, otherwise):
+        with then:
+            _emit_compress_by_table(builder, view, index, values, chosen)
+        with otherwise:
+            # Packing in a register and then storing is far quicker on AMD than the one instruction that does both.
+            kind = values.type
+            mask = mask_of(builder, chosen, kind.count)
+            name = f"llvm.experimental.vector.compress.{vector_name(kind)}"
+            _store_packed(builder, view, index, call(builder, name, kind, values, mask, kind(ir.Undefined)), chosen)
+    return builder.add(index, builder.ctpop(chosen))
 
 
 @intrinsic
@@ -58,7 +61,7 @@ def _emit_compress_copy(
     return _emit_compress(builder, target, target_index, builder.bitcast(items, ir.VectorType(INT64, WIDTH)), chosen)
 
 
-def _emit_compress_by_table(builder: Any, view: Any, index: Any, values: Any, chosen: Any) -> Any:
+def _emit_compress_by_table(builder: Any, view: Any, index: Any, values: Any, chosen: Any) -> None:
     """AVX2 cannot pack, and LLVM would go lane by lane; but it can reorder half a vector as a table says."""
     half = values.type.count // 2
     orders = _packing_orders(builder.module, half)
@@ -68,7 +71,6 @@ def _emit_compress_by_table(builder: Any, view: Any, index: Any, values: Any, ch
         lanes = shuffle(builder, values, list(range(first, first + half)))
         packed = call(builder, "llvm.x86.avx2.permd", _AVX2_WORDS, builder.bitcast(lanes, _AVX2_WORDS), order)
         index = _store_packed(builder, view, index, builder.bitcast(packed, lanes.type), bits)
-    return index
 
 
 def _packing_orders(module: Any, n_lanes: int) -> Any:

@@ -4,17 +4,12 @@ from typing import Any
 
 from llvmlite import ir
 
+from phishtree.runtime.machine_code.backend import processor_has
+
 WIDTH = 8
 BIT, BYTE, INT32, INT64, DOUBLE = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 DOUBLES = ir.VectorType(DOUBLE, WIDTH)
 UNALIGNED = INT32(1)
-
-
-def processor_has(feature: str) -> bool:
-    """Whether the processor that kernels are compiled for has a feature, by LLVM's name for it."""
-    from numba.core.registry import cpu_target
-
-    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -51,11 +46,11 @@ def repeat(builder: Any, scalar: Any, count: int) -> Any:
 
 def mask_of(builder: Any, bits: Any, count: int) -> Any:
     """An integer with one bit for each lane, as a vector of truth values."""
-    if processor_has("avx512f"):  # Only AVX-512 keeps masks as bits, so that this costs nothing.
-        return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(BIT, count))
+    as_it_is = builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(BIT, count))
     own_bits = ir.VectorType(INT32, count)([1 << lane for lane in range(count)])
     everywhere = repeat(builder, builder.trunc(bits, INT32), count)
-    return builder.icmp_unsigned("==", builder.and_(everywhere, own_bits), own_bits)
+    compared = builder.icmp_unsigned("==", builder.and_(everywhere, own_bits), own_bits)
+    return builder.select(processor_has(builder, "avx512f"), as_it_is, compared)  # Only AVX-512 keeps masks as bits.
 
 
 def bits_of(builder: Any, mask: Any) -> Any:

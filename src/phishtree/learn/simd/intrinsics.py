@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -31,6 +32,11 @@ class Intrinsic:
         """Decorates `emit(builder, *arguments)`, which gets an llvmlite builder and the arguments as LLVM values."""
         self.emit = emit
         return emit
+
+    @property
+    def dependencies(self) -> list[Any]:
+        """What its machine code is made from."""
+        return [self.emit, Path(__file__).with_name("lowering.py")]
 
     @cached_property
     def _numba_type_(self) -> Any:

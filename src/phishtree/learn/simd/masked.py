@@ -14,11 +14,11 @@ from phishtree.learn.simd.instructions import (
     bits_of,
     call,
     mask_of,
-    processor_has,
     vector_address,
     vector_name,
 )
 from phishtree.learn.simd.intrinsics import Lanes, Mask, View, intrinsic, vector
+from phishtree.runtime.machine_code.backend import processor_has
 
 
 def read_chosen(view: View, index: int, chosen: int, count: int) -> np.ndarray:
@@ -53,7 +53,7 @@ def emit_gather_chosen(builder: Any, table: Any, indices: Any, chosen: Any) -> A
     pointers.type = ir.VectorType(base.type, count)  # llvmlite does not know that vector indices give a vector.
     kind = ir.VectorType(base.type.pointee, count)
     mask = mask_of(builder, chosen, count)
-    to_read = mask if processor_has("avx512f") else mask.type(1)
+    to_read = builder.select(processor_has(builder, "avx512f"), mask, mask.type(1))
     name = f"llvm.masked.gather.{vector_name(kind)}.v{count}p0"
     return builder.select(mask, call(builder, name, kind, pointers, UNALIGNED, to_read, kind(None)), kind(None))
 

@@ -5,16 +5,15 @@ here, since the loops over a node's features are only a few steps long.
 """
 
 import math
-import platform
-from functools import cache
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
-from phishtree.learn.simd.instructions import DOUBLES, INT32, INT64, WIDTH, call, processor_has, vector_address
+from phishtree.learn.simd.instructions import DOUBLES, INT32, INT64, WIDTH, call, vector_address
 from phishtree.learn.simd.intrinsics import Lanes, Mask, Values, View, intrinsic, vector
 from phishtree.runtime.debugging.numbers import Float
+from phishtree.runtime.machine_code.processors import this_processor
 
 MANTISSA_BITS = 52
 ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -80,7 +79,7 @@ def _emit_floor(builder: Any, values: Any) -> Any:
 @intrinsic
 def multiply_add(left: Values, right: Values, addend: Values) -> Values:
     """`left * right + addend`. A processor that does this in one instruction rounds only once."""
-    if not _processor_fuses():
+    if not this_processor().fuses_multiply_add:
         return left * right + addend
     results = [_fused(*map(float, lane)) for lane in np.broadcast(left, right, addend)]
     return vector(results) if len(results) > 1 else Float(results[0])
@@ -90,11 +89,6 @@ def multiply_add(left: Values, right: Values, addend: Values) -> Values:
 def _emit_multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
     name = "llvm.fmuladd.v8f64" if left.type == DOUBLES else "llvm.fmuladd.f64"
     return call(builder, name, left.type, left, right, addend)
-
-
-@cache
-def _processor_fuses() -> bool:
-    return platform.machine().lower() not in ("x86_64", "amd64") or processor_has("fma")
 
 
 def _fused(left: float, right: float, addend: float) -> float:
