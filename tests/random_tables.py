@@ -40,7 +40,7 @@ def mixed_table(seed, n_rows=300, n_classes=2, missing=0.0, most_categories=7):
 def assert_same_tree(first, second, exactly=False):
     for field in fields(first):
         ours, theirs = getattr(first, field.name), getattr(second, field.name)
-        if exactly or ours.dtype.kind != "f":
+        if exactly or ours is None or ours.dtype.kind != "f":
             np.testing.assert_array_equal(ours, theirs, field.name)
         else:
             np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-7, err_msg=field.name)
