@@ -8,10 +8,10 @@ from shared_data import require_shared
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture(scope="session")
-def shared_folder():
-    """Behind `needs_shared`. Its scope is the widest, so it runs before any fixture that reads the data."""
-    require_shared()
+@pytest.hookimpl(tryfirst=True)  # Before any fixture reads the data.
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("needs_shared"):
+        require_shared()
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ UCI = SHARED / "data" / "uci-phishing"
 URLS = SHARED / "data" / "urls"
 ORACLES = SHARED / "oracles"
 
-needs_shared = pytest.mark.usefixtures("shared_folder")
+needs_shared = pytest.mark.needs_shared
 
 
 def require_shared():

@@ -40,14 +40,15 @@ def imported(path):
     [
         ("src", PROJECT["optional-dependencies"].keys() - {"test", "benchmark", "lint"}),
         ("tests", ["web", "test"]),
+        ("packaging", []),
         ("scripts", ["web", "test"]),
         ("benchmarks", ["web", "cluster", "benchmark"]),
     ],
 )
 def test_every_imported_package_is_declared(folder, extras):
     paths = list((ROOT / folder).rglob("*.py"))
-    neighbours = {path.stem for each in (folder, "tests") for path in (ROOT / each).glob("*.py")}
-    allowed, distributions = declared(*extras), packages_distributions()
+    neighbours = {path.stem for each in (folder, "tests", "packaging") for path in (ROOT / each).glob("*.py")}
+    allowed, distributions = declared(*extras) | {"hatchling"}, packages_distributions()
     modules = {name.partition(".")[0] for path in paths for name in imported(path)}
     modules -= {"phishtree", *neighbours, *sys.stdlib_module_names}
     assert {name for name in modules if not allowed & set(map(normal, distributions.get(name, [name])))} == set()

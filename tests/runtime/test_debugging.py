@@ -17,32 +17,39 @@ from phishtree.tree.file import model_to_bytes
 LINKS = ["http://paypal.com.account-check.top/signin", "https://docs.example.org/a?b=1", "http://xn--pypal-4ve.com/"]
 
 
-def answers():
-    """Whole models and their predictions. JSON keeps every bit of a float."""
-    random, n_rows = np.random.default_rng(0), 70
+def models_of(n_rows, max_depth):
+    random = np.random.default_rng(0)
     X = pl.DataFrame(
         {
             "presorted": np.where(random.random(n_rows) < 0.2, np.nan, random.normal(size=n_rows)),
             "distinct": random.normal(size=n_rows),
             "binned": np.where(random.random(n_rows) < 0.2, np.nan, random.integers(0, 3, n_rows)),
+            "whole": random.integers(0, 2, n_rows),
             "wide": random.integers(0, 20, n_rows),
             "category": random.choice(list("abcde"), n_rows),
         }
     )
     y, weights = random.integers(0, 3, n_rows), random.exponential(size=n_rows)
-    models = [
-        pt.CARTClassifier(pruning="none").fit(X, y, sample_weight=weights),
-        pt.CARTClassifier(pruning="none", criterion="entropy").fit(X, y),
-        pt.CARTClassifier(max_depth=2).fit(X, y % 2),
-        pt.C45Classifier().fit(X, y),
-        pt.ID3Classifier(pruning="post").fit(X, y),
-        pt.CARTRegressor(ccp_alpha=0.01).fit(X, y + weights),
-        pt.ForestClassifier(n_estimators=2).fit(X, y),
-        pt.BoostedClassifier(n_estimators=2).fit(X, y),
+    fits = [
+        (pt.CARTClassifier(pruning="none"), y, weights),
+        (pt.CARTClassifier(pruning="none", criterion="entropy"), y, None),
+        (pt.CARTClassifier(pruning="post"), y % 2, weights),
+        (pt.C45Classifier(), y, None),
+        (pt.ID3Classifier(pruning="post"), y, None),
+        (pt.CARTRegressor(ccp_alpha=0.001), y + weights, None),
+        (pt.ForestClassifier(n_estimators=2), y, None),
+        (pt.BoostedClassifier(n_estimators=2), y, None),
     ]
+    for model, target, sample_weight in fits:
+        model.set_params(max_depth=max_depth).fit(X, target, sample_weight)
+        yield model_to_bytes(model.model_).decode(), model.predict(X[:50]).tolist()
+
+
+def answers():
+    """Deep trees on sorted indices, shallow ones on histograms too, and links. JSON keeps every bit of a float."""
     with always_compile():
-        found = [[model_to_bytes(model.model_).decode(), model.predict(X).tolist()] for model in models]
-        return json.dumps([*found, [result.to_dict() for result in pt.check_many(LINKS)]])
+        links = [result.to_dict() for result in pt.check_many(LINKS)]
+        return json.dumps([*models_of(60, 10), *models_of(600, 2), links])
 
 
 def test_plain_python_grows_the_same_trees_and_gives_the_same_answers():

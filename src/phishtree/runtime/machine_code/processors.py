@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 from functools import cache
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ class Processor(NamedTuple):
     features: frozenset[str]
 
     def __str__(self) -> str:
-        return f"{llvm.get_process_triple()} {self.name} {','.join(sorted(self.features))}"
+        return f"{sys.platform} {platform.machine()} {self.name} {','.join(sorted(self.features))}"
 
     @property
     def fuses_multiply_add(self) -> bool:
