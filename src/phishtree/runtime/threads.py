@@ -6,10 +6,12 @@ Numba's own threading layers are each unsafe under either threads or fork; a pla
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -18,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
+_default_n_jobs: ContextVar[int | None] = ContextVar("default_n_jobs", default=None)
 
 
 class Abandoned(Exception):
@@ -26,10 +29,21 @@ class Abandoned(Exception):
 
 def thread_count(n_jobs: int | None) -> int:
     """None and -1 mean every core this process may use, -2 all but one, and so on."""
+    n_jobs = n_jobs or _default_n_jobs.get()
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, _container_quota() or cores) + 1 + (n_jobs or -1))
+
+
+@contextmanager
+def default_n_jobs(n_jobs: int | None) -> Iterator[None]:
+    """In this block, None means `n_jobs`. That is how it reaches code with no such parameter, such as the readers."""
+    token = _default_n_jobs.set(n_jobs if isinstance(n_jobs, Integral) else None)  # Settings reports a bad value.
+    try:
+        yield
+    finally:
+        _default_n_jobs.reset(token)
 
 
 @cache
@@ -120,7 +134,7 @@ def parallel_queue(function: Callable[[int, Item], Iterable[Item]], first: Item,
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(32, thread_count(None)), thread_name_prefix="phishtree")
+    return ThreadPoolExecutor(max(32, thread_count(-1)), thread_name_prefix="phishtree")
 
 
 if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but none of its threads.
