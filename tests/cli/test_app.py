@@ -1,6 +1,8 @@
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -90,3 +92,74 @@ def test_standard_input_and_chinese_in_an_ascii_locale():
     locale = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     table = "颜色,好瓜\n红,是\n绿,否\n红,是\n绿,否\n".encode("gbk")
     assert "颜色" in subprocess.check_output([*PROGRAM, "rank", "-"], input=table, env=locale).decode()
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and a POSIX shell")
+
+
+def in_shell(line, *arguments):
+    done = subprocess.run(["sh", "-c", line, "sh", *PROGRAM, *map(str, arguments)], capture_output=True, text=True)
+    return done.returncode, done.stderr
+
+
+@linux_only
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["check", "a.example"], ["check", "--file", FRUIT, "--column", "fruit"]]
+)
+def test_a_full_or_closed_standard_output_is_one_line_and_status_2(arguments, redirection):
+    status, message = in_shell(f'"$@" {redirection}', *arguments)
+    assert (status, message.count("\n")) == (2, 1)
+    assert message.startswith("phishtree: cannot write standard output: ")
+
+
+@linux_only
+@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-", "<&- >&- 2>&-"])
+def test_a_failure_keeps_its_status_with_nowhere_to_report_it(redirection):
+    assert in_shell(f'"$@" {redirection}', "train", "absent.csv") == (2, "")
+
+
+@linux_only
+def test_a_failed_write_names_the_file_and_keeps_the_old_one(tmp_path):
+    (out := tmp_path / "tree.txt").write_text("old")
+    assert in_shell('ulimit -f 1; "$@"', "draw", "uci", "-o", out) == (
+        2,
+        f"phishtree: cannot write {out}: File too large\n",
+    )
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@linux_only
+def test_a_closed_pipe_is_quiet_under_a_table_too():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*PROGRAM, "--help"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@linux_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_command_leaves_no_part_file(tmp_path, name):
+    number = getattr(signal, name)
+    command = [*PROGRAM, "train", "-", "-o", tmp_path / "model.json"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as job:
+        while not any(tmp_path.iterdir()):
+            assert job.poll() is None
+            time.sleep(0.02)
+        job.send_signal(number)
+        assert job.wait(60) == -number
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("error", [KeyError("x"), ImportError("two\nlines"), SystemExit(1), BaseException()])
+def test_no_crash_has_the_status_of_a_verdict(monkeypatch, capsys, error):
+    def crash(_):
+        raise error
+
+    monkeypatch.setattr("phishtree.cli.draw.open_model", crash)
+    assert app.run(["draw", "model.json"]) == 70
+    message = capsys.readouterr().err
+    assert message.count("\n") == 1 and type(error).__name__ in message

@@ -1,12 +1,14 @@
 """The `phishtree` program: finds the command, runs it, and turns failure into one line and a status."""
 
 import gc
-import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
+from phishtree.cli.streams import discard_output, set_up_streams
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
 from phishtree.runtime.progress import log_progress
@@ -25,38 +27,70 @@ COMMANDS = [
     "serve",
 ]
 
-BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+# Status 1 is kept for `check --fail-on`, so that no failure can be taken for a verdict.
+BAD_INPUT, CRASHED, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
 
 
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A terminal knows its own encoding; a pipe or file gets UTF-8 whatever the locale.
-            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+    set_up_streams()
     log_progress()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # No command has work for the threads that it would start.
     # Importing libraries is most of a short run, and collecting garbage meanwhile, or at exit, only adds to it.
     gc.set_threshold(500_000)
+    received = _raise_on_termination()
     status = run(sys.argv[1:])
+    for number in received:
+        signal.raise_signal(number)  # End as the sender expects, and without waiting for other threads.
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            discard_output(stream)
     gc.freeze()
     sys.exit(status)
+
+
+def _raise_on_termination() -> list[int]:
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that half-written files are removed. The list will hold the signal."""
+    received = []
+
+    def terminate(number: int, _: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+        raise KeyboardInterrupt
+
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), terminate)
+    return received
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and give its exit status."""
     try:
-        try:
-            return _dispatch(arguments)
-        finally:
-            sys.stdout.flush()
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
         return BROKEN_PIPE
     except (InputError, OSError, MemoryError) as error:
-        print(f"phishtree: {printable(_cause(error))}", file=sys.stderr)
+        _complain(_cause(error))
         return BAD_INPUT
+    except BaseException as error:  # Polars' panics and a library's `sys.exit(1)` are no Exception.
+        if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):  # Rich's way.
+            return BROKEN_PIPE
+        if os.environ.get("PHISHTREE_TRACEBACK"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        first_line = str(error).strip().partition("\n")[0]
+        _complain(f"internal error: {type(error).__name__}: {first_line} (PHISHTREE_TRACEBACK=1 shows where)")
+        return CRASHED
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):  # Standard error may be full too.
+        print(f"phishtree: {printable(message)}", file=sys.stderr)
 
 
 def _dispatch(arguments: Sequence[str]) -> int:

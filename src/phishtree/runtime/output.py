@@ -1,13 +1,33 @@
 """Output that cannot hurt: files replaced whole, and text that stays text in a terminal."""
 
+import io
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from phishtree.runtime.errors import InputError
+
+
+class OutputFile(io.FileIO):
+    """A file whose failures to write say which file it was, as the operating system's do not."""
+
+    def __init__(self, file: Path | int, mode: str, shown_as: str) -> None:
+        self.shown_as = shown_as
+        self.failure: OSError | None = None
+        try:
+            super().__init__(file, mode, closefd=not isinstance(file, int))
+        except OSError as error:
+            raise InputError(f"cannot write {shown_as}: {error.strerror}") from None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.failure = OSError(error.errno, f"cannot write {self.shown_as}: {error.strerror}")
+            raise self.failure from None
 
 
 @contextmanager
@@ -17,23 +37,34 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if path.exists() and not path.is_file():  # A pipe or a device must not be swapped for a file.
-        with path.open("wb") as stream:
+        with _writing(OutputFile(path, "w", str(path))) as stream:
             yield stream
         return
     final = path.resolve()
-    draft = final.with_name(f".{os.urandom(8).hex()}.part")
+    part = final.with_name(f".{os.urandom(8).hex()}.part")
     try:
-        file = draft.open("xb")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        with file:
+        with _writing(OutputFile(part, "x", str(path))) as file:
             if final.exists():
-                draft.chmod(stat.S_IMODE(final.stat().st_mode))
+                part.chmod(stat.S_IMODE(final.stat().st_mode))
             yield file
-        draft.replace(final)
+        try:
+            part.replace(final)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # It has been renamed, or could not be made.
+            part.unlink()
+
+
+@contextmanager
+def _writing(file: OutputFile) -> Iterator[BinaryIO]:
+    try:
+        with io.BufferedWriter(file) as stream:
+            yield stream
+    except Exception:
+        if file.failure:  # A library such as Polars may have wrapped it in an error of its own.
+            raise file.failure from None
+        raise
 
 
 def printable(text: str) -> str:
