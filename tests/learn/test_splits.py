@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from random_tables import assert_same_tree, mixed_table
 
+from phishtree.learn.criteria import CRITERIA
 from phishtree.learn.exact import learner
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
@@ -198,3 +199,16 @@ def test_equal_margins_go_to_the_earliest_column():
     values, labels = [np.arange(4), np.arange(4) * 2], np.array([0, 0, 1, 1])
     assert root_column((Column("a"), Column("b")), values, labels) == "a"
     assert root_column((Column("b"), Column("a")), values[::-1], labels) == "b"
+
+
+@pytest.mark.parametrize("most_bins", [0, 64])
+@pytest.mark.parametrize("name", CRITERIA)
+def test_each_criterion_s_kernel_formulas_agree_with_its_definition(monkeypatch, name, most_bins):
+    monkeypatch.setattr(learner, "most_histogram_bins", lambda *_: most_bins)
+    criterion = CRITERIA[name]
+    table, target = mixed_table(1, 200, 0 if criterion.is_regression else 3)
+    tree = train(table, target, Settings(pruning="none", criterion=name, max_depth=1)).trees[0]
+    _, _, _, branch = next(nodes_with_rows(tree, table, np.ones(200)))
+    node, left, right = (target.values[rows] for rows in (slice(None), branch == 0, branch == 1))
+    totals = [len(part) * criterion.impurity(part, None) for part in (node, left, right)]
+    assert tree.gain[0] == pytest.approx(totals[0] - totals[1] - totals[2])

@@ -5,6 +5,7 @@ Estimators are dataclasses, which writes the `__init__` that scikit-learn inspec
 
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
     from phishtree.render.explanation import Explanation
 
 _SETTINGS = frozenset(field.name for field in fields(Settings))
+_SCIKIT_LEARN_SCORERS = {
+    "neg_brier_score": "brier",
+    "neg_log_loss": "log_loss",
+    "roc_auc_ovr": "roc_auc",
+    "neg_mean_squared_error": "squared_error",
+    "r2": "squared_error",
+}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -45,9 +53,16 @@ class Estimator(BaseEstimator):
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = Settings.random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
-        """Learn from `X` and `y`. `X_val` and `y_val`, if given, steer pruning or early stopping."""
-        from phishtree.learn.training import train  # Loading a model and predicting need none of this.
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None, groups: Any = None
+    ) -> Self:
+        """Learn from `X` and `y`. `X_val` and `y_val`, if given, steer pruning or early stopping.
+
+        Otherwise rows are held out of `X` for that, and those with the same label in `groups` stay together.
+        """
+        # Loading a model and predicting need neither of these.
+        from phishtree.estimators.splitting import read_folds, read_groups
+        from phishtree.learn.training import train
 
         table, target, settings, weights = self._read(X, y, sample_weight)
         if (X_val is None) != (y_val is None):
@@ -56,7 +71,8 @@ class Estimator(BaseEstimator):
         if X_val is not None:
             rows = match_table(X_val, table.columns, table.named, type(self).__name__)
             validation = rows, match_target(y_val, target.classes)
-        self.model_ = train(table, target, settings, weights, validation)
+        folds = read_folds(getattr(self, "cv", None), X, y, groups, len(table))
+        self.model_ = train(table, target, settings, weights, validation, read_groups(groups, len(table)), folds=folds)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -148,6 +164,10 @@ class Estimator(BaseEstimator):
         chosen |= {name: value for name, value in self._no_limit.items() if chosen[name] is None}
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
             chosen["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
+        if hasattr(chosen.get("cv"), "split") or isinstance(chosen.get("cv"), Iterable):
+            del chosen["cv"]  # `fit` turns it into folds.
+        if isinstance(chosen.get("scoring"), str):
+            chosen["scoring"] = _SCIKIT_LEARN_SCORERS.get(chosen["scoring"], chosen["scoring"])
         settings = Settings(self.algorithm, **chosen)
         table, target = to_table(X, self.categorical_features), to_target(y, not isinstance(self, Classifier))
         if len(getattr(y, "shape", ())) == 2:

@@ -20,6 +20,20 @@ PARAMETERS = {
         'C4.5\'s error-based pruning (for classes only), and "cost" is cost-complexity pruning.',
     ),
     "ccp_alpha": ("float or None", 'For pruning="cost": the price of a leaf. None chooses it by cross-validation.'),
+    "scoring": (
+        '{"brier", "log_loss", "roc_auc", "accuracy", "squared_error"} or None',
+        "What pruning judges held-out rows by. None is the Brier score for CART's cost pruning, squared error for "
+        'numbers, and otherwise accuracy. scikit-learn\'s names, such as "neg_log_loss", work too.',
+    ),
+    "cv": (
+        "int, splitter, list of (train, test) pairs or None",
+        "The folds by which cost pruning chooses. None suits their number to the size of the table.",
+    ),
+    "smoothing": (
+        "float or None",
+        "Shrinks each node's probabilities toward its parent's: by about half, if the parent has this many rows. "
+        "None chooses it along with the size of the default tree, and is 0 for any other.",
+    ),
     "confidence": ("float", 'For pruning="error": the confidence level, J48\'s -C. A lower one prunes more.'),
     "validation_fraction": (
         "float",
@@ -64,7 +78,13 @@ PARAMETERS = {
 
 ATTRIBUTES = {
     "classes_": ("ndarray of shape (n_classes,)", "The class labels, sorted."),
-    "ccp_alpha_": ("float or None", "The alpha that cost-complexity pruning used, or None after any other pruning."),
+    "ccp_alpha_": (
+        "float or None",
+        "The alpha that cost pruning used, or None after any other pruning. For the default "
+        "tree, the alpha that gives a textbook tree of its size.",
+    ),
+    "smoothing_": ("float", "The smoothing that was given or chosen."),
+    "min_samples_leaf_": ("int or float", "The smallest leaf that was allowed. The default tree may raise it."),
     "n_estimators_": ("int", "The number of rounds kept."),
     "feature_importances_": ("ndarray of shape (n_features,)", "Each column's share of the impurity removed."),
     "n_features_in_": ("int", "The number of columns seen in `fit`."),

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class SingleTree(Estimator):
     pruning: Pruning = TRAITS["cart"].defaults["pruning"]
     ccp_alpha: float | None = None
+    scoring: str | None = None
+    cv: Any = None
     validation_fraction: float = TRAITS["cart"].validation_fraction
     max_leaf_nodes: int | None = None
     min_weight_fraction_leaf: float = Settings.min_weight_fraction_leaf
@@ -73,13 +75,21 @@ class SingleTree(Estimator):
 
     @property
     def ccp_alpha_(self) -> float | None:
-        """The alpha that cost-complexity pruning used, or None after any other pruning."""
         return self._model.parameters.get("chosen_alpha")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class TreeClassifier(Classifier, SingleTree):
     confidence: float = Settings.confidence
+    smoothing: float | None = None
+
+    @property
+    def smoothing_(self) -> float:
+        return self._model.parameters.get("chosen_smoothing", self._model.parameters.get("smoothing", 0.0))
+
+    @property
+    def min_samples_leaf_(self) -> int | float:
+        return self._model.parameters.get("chosen_min_samples_leaf", self.min_samples_leaf)
 
 
 @documented
@@ -112,8 +122,9 @@ class C45Classifier(TreeClassifier):
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class CARTClassifier(TreeClassifier):
-    """A CART decision tree: two-way splits by Gini impurity, pruned by cross-validated cost-complexity.
+    """A CART decision tree: two-way splits by Gini impurity, with its size chosen by cross-validation.
 
+    By default it is tuned for its probabilities, so it keeps the risk bands of a rare outcome.
     Categories are parted into two sets, and each split learns a side for missing values, so neither needs encoding.
     With `pruning="none"` it is scikit-learn's `DecisionTreeClassifier`.
     """

@@ -11,13 +11,23 @@ class Traits:
     defaults: dict[str, Any]  # For the settings that are left as None.
     is_pruned: bool = True
     can_regress: bool = False
+    stops_early: bool = False
+    is_multiway: bool = False
+    is_textbook: bool = False  # It gives its published answers, whatever the settings.
     weights_are_cases: bool = False  # Its limits are numbers of cases, so the scale of the weights matters.
     validation_fraction: float = 0.25
 
 
 TRAITS: dict[Algorithm, Traits] = {
-    "id3": Traits({"pruning": "none", "criterion": "entropy", "min_samples_leaf": 1}),
-    "c45": Traits({"pruning": "error", "criterion": "entropy", "min_samples_leaf": 2}, weights_are_cases=True),
+    "id3": Traits(
+        {"pruning": "none", "criterion": "entropy", "min_samples_leaf": 1}, is_multiway=True, is_textbook=True
+    ),
+    "c45": Traits(
+        {"pruning": "error", "criterion": "entropy", "min_samples_leaf": 2},
+        is_multiway=True,
+        is_textbook=True,
+        weights_are_cases=True,
+    ),
     "cart": Traits({"pruning": "cost", "min_samples_leaf": 1}, can_regress=True),
     "forest": Traits(
         {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"}, is_pruned=False
@@ -26,6 +36,7 @@ TRAITS: dict[Algorithm, Traits] = {
         {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 1000, "max_depth": 8, "max_features": 0.33},
         is_pruned=False,
         weights_are_cases=True,
+        stops_early=True,
         validation_fraction=0.1,
     ),
 }

@@ -14,6 +14,7 @@ class FittedTrees:
 
     trees: list[Tree]
     score_name: str
+    has_missing: tuple[bool, ...]  # By column.
     aggregation: Aggregation = "single"
     link_function: LinkFunction = "identity"
     baseline: tuple[float, ...] = ()

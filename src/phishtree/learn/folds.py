@@ -1,66 +1,165 @@
-"""Cross-validation: score every row with a model that never saw it."""
+"""Which rows are held out together. Pruning, early stopping and the reported scores all take their folds from here."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.exact.single_tree import PARALLEL_FOLD_CELLS
-from phishtree.learn.settings import Settings
-from phishtree.learn.training import train
+from phishtree.learn.repeats import find_repeats
+from phishtree.learn.shuffling import shuffle_by_content
 from phishtree.runtime.errors import InputError
-from phishtree.runtime.progress import Progress
-from phishtree.runtime.threads import parallel_map, thread_count
-from phishtree.runtime.workers import current_workers
 from phishtree.table.typed import Table, Target
+
+# With folds in time order, the earliest rows are only ever learned from. This is their share, and their fold.
+FIRST_PERIOD_SHARE = 0.5
+NEVER_HELD_OUT = -1
+# Beyond this many cells, folds take turns rather than each holding its own copy of the data.
+PARALLEL_FOLD_CELLS = 4_000_000
+
+
+class Fold(NamedTuple):
+    """Two masks over the rows."""
+
+    learned: np.ndarray
+    held_out: np.ndarray
+
+
+@dataclass(frozen=True)
+class RowStructure:
+    """What the user says of how rows depend on each other: groups, times, or folds of their own."""
+
+    groups: np.ndarray | None = None  # Rows with the same number are held out together.
+    times: np.ndarray | None = None  # A row is judged only by a model of earlier rows.
+    folds: Sequence[Fold] | None = None
+
+    def __post_init__(self) -> None:
+        if self.groups is not None and self.times is not None:
+            raise InputError("folds can keep groups together or follow time, but not both; give one of the two")
+
+    def take(self, rows: np.ndarray) -> "RowStructure":
+        return RowStructure(
+            None if self.groups is None else self.groups[rows],
+            None if self.times is None else self.times[rows],
+            self.folds and [Fold(fold.learned[rows], fold.held_out[rows]) for fold in self.folds],
+        )
+
+    def without_constants(self) -> "RowStructure":
+        """The rows that one fold learns from may all be of one group or time, which is then no guide."""
+
+        def if_varied(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None or (values == values[0]).all() else values
+
+        return RowStructure(if_varied(self.groups), if_varied(self.times), self.folds)
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Folds of one table. They depend on its content and the seed, but not on the order of its rows."""
+
+    table: Table
+    target: Target
+    weights: np.ndarray | None
+    seed: int
+    structure: RowStructure
+
+    def assign(self, n_folds: int, round_number: int = 0) -> np.ndarray:
+        """Each row's fold. There are fewer folds if there are too few rows, groups or times for them."""
+        if self.structure.times is not None:
+            return _assign_periods(self.structure.times, n_folds)
+        return self._rank_groups(round_number) % n_folds
+
+    def folds(self, n_folds: int, n_rounds: int = 1) -> list[Fold]:
+        """None at all, if the table is one row or one row's copies."""
+        folds, in_time = self.structure.folds, self.structure.times is not None
+        if folds is None:
+            rounds = range(1 if in_time else n_rounds)
+            folds = [fold for number in rounds for fold in list_folds(self.assign(n_folds, number), in_time)]
+        return [fold for fold in folds if fold.learned.any() and fold.held_out.any()]
+
+    def hold_out(self, fraction: float) -> np.ndarray:
+        """Mark about this share of each class, or the latest rows, always leaving some to learn from."""
+        if self.structure.times is not None:
+            return _assign_periods(self.structure.times, 1, 1 - fraction) != NEVER_HELD_OUT
+        rank = self._rank_groups(0)
+        held_out = np.floor((rank + 1) * fraction) > np.floor(rank * fraction)
+        if self.structure.groups is not None and not held_out.any():  # A few large groups: take the smallest.
+            return rank == rank.max()
+        return held_out
+
+    @cached_property
+    def _groups(self) -> np.ndarray | None:
+        if self.structure.groups is not None:
+            if (self.structure.groups == self.structure.groups[0]).all():
+                raise InputError("every row is in the same group, so none can be held out")
+            return self.structure.groups
+        # A copy of a row that was learned from would reward memory. But where rows repeat by nature, so will new ones.
+        repeats = find_repeats(self.table)
+        return repeats.groups if repeats.n_rows and not repeats.are_natural else None
+
+    def _rank_groups(self, round_number: int) -> np.ndarray:
+        rank = shuffle_by_content(self.table, self.target, self.weights, self.seed, round_number)
+        return _rank_groups(rank, self._groups)
+
+
+def choose_folds(
+    table: Table,
+    target: Target,
+    n_folds: int,
+    seed: int,
+    groups: np.ndarray | None = None,
+    times: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each row's fold, by the rules that pruning follows."""
+    return Splitter(table, target, None, seed, RowStructure(groups, times)).assign(n_folds)
 
 
 def assign_folds(target: Target, n_folds: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
-    """Each row's fold, with the classes evenly spread. Rows with the same number in `groups` stay together."""
-    if groups is None:
-        first_rows = group_of_row = np.arange(len(target))
-    else:
-        _, first_rows, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
-    if not 2 <= n_folds <= len(first_rows):
-        kind = "rows" if groups is None else "distinct rows"
-        raise InputError(f"cannot make {n_folds} folds of {len(first_rows):,} {kind}")
-    order = np.random.default_rng(seed).permutation(len(first_rows))
+    """Each row's fold, at random with the classes evenly spread. Only the given `groups` stay together."""
+    order = np.random.default_rng(seed).permutation(len(target))
     if target.classes is not None:
-        order = order[target.values[first_rows][order].argsort(kind="stable")]
-    fold_of_group = np.empty(len(order), np.int64)
-    fold_of_group[order] = np.arange(len(order)) % n_folds
-    return fold_of_group[group_of_row]
+        order = order[target.values[order].argsort(kind="stable")]
+    rank = _rank_groups(order.argsort(), groups)
+    if not 2 <= n_folds <= rank.max() + 1:
+        kind = "rows" if groups is None else "distinct rows"
+        raise InputError(f"cannot make {n_folds} folds of {rank.max() + 1:,} {kind}")
+    return rank % n_folds
 
 
-def score_fold(
-    table: Table, target: Target, settings: Settings, folds: np.ndarray, fold: int
-) -> tuple[np.ndarray, int]:
-    """Train on the other folds; give this fold's scores, and the model's node count."""
-    held = folds == fold
-    model = train(table.take(~held), target.take(~held), settings)
-    return model.predict_proba(table.take(held), settings.n_jobs), model.n_nodes
+def list_folds(fold_of_row: np.ndarray, in_time: bool) -> list[Fold]:
+    """Each fold learns from all the others or, in time order, from those before it."""
+    return [
+        Fold(fold_of_row < fold if in_time else fold_of_row != fold, fold_of_row == fold)
+        for fold in range(fold_of_row.max() + 1)
+    ]
 
 
-def cross_predict(table: Table, target: Target, settings: Settings, folds: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Rows by outputs, of class probabilities or the predicted number, and each fold's node count."""
-    numbers, threads, workers = np.unique(folds).tolist(), thread_count(settings.n_jobs), current_workers()
-    in_parallel = table.values.size <= PARALLEL_FOLD_CELLS
-    if workers:
-        settings = replace(settings, n_jobs=max(1, workers.threads() // len(numbers)))
-    elif in_parallel:
-        settings = replace(settings, n_jobs=1)
-    work = partial(score_fold, table, target, settings, folds)
+def _rank_groups(rank: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """From each row's rank in a shuffle that keeps classes together, the rank of its group.
 
-    def counted(result: tuple[np.ndarray, int]) -> tuple[np.ndarray, int]:
-        progress.advance()
-        return result
+    Groups are ranked by size and then by class, so that folds which take them in turn get a like share of both.
+    """
+    if groups is None:
+        return rank
+    group_of_row = groups if _are_small_numbers(groups) else np.unique(groups, return_inverse=True)[1]
+    sizes, rank_sums = np.bincount(group_of_row), np.bincount(group_of_row, rank)
+    group_rank = np.empty(len(sizes), np.int64)
+    group_rank[np.lexsort((rank_sums, -sizes))] = np.arange(len(sizes))  # Unused numbers come last.
+    return group_rank[group_of_row]
 
-    with Progress("Cross-validating", len(numbers)) as progress:
-        if workers:
-            results = list(map(counted, workers.map(work, numbers)))
-        else:
-            results = parallel_map(lambda fold: counted(work(fold)), numbers, threads if in_parallel else 1)
-    scores = np.empty((len(table), results[0][0].shape[1]))
-    for fold, (part, _) in zip(numbers, results, strict=True):
-        scores[folds == fold] = part
-    return scores, [n_nodes for _, n_nodes in results]
+
+def _are_small_numbers(groups: np.ndarray) -> bool:
+    return groups.dtype.kind == "i" and groups.min() >= 0 and groups.max() < len(groups)
+
+
+def _assign_periods(times: np.ndarray, n_folds: int, first_share: float = FIRST_PERIOD_SHARE) -> np.ndarray:
+    """The rows after the first period, in runs of about equal size. Rows of one time stay together."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        raise InputError("every row has the same time, so no later rows can be held out")
+    share_before = (counts.cumsum() - counts) / len(times)
+    period = np.floor((share_before - first_share) / (1 - first_share) * n_folds).clip(NEVER_HELD_OUT)
+    period[-1] = max(period[-1], 0)
+    fold_of_time = np.unique(period, return_inverse=True)[1] + NEVER_HELD_OUT  # Closes up periods that have no rows.
+    return fold_of_time[distinct.searchsorted(times)]

@@ -10,7 +10,7 @@ import numpy as np
 from phishtree.learn.algorithms import TRAITS, Traits
 from phishtree.learn.criteria import CRITERIA
 from phishtree.runtime.errors import InputError
-from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, Scoring
 
 PRUNINGS: tuple[Pruning, ...] = get_args(Pruning)
 
@@ -31,6 +31,9 @@ class Settings:
     min_impurity_decrease: float = 0.0
     max_features: int | float | str | None = None
     ccp_alpha: float | None = None
+    scoring: Scoring | None = None
+    cv: int | None = None
+    smoothing: float | None = None
     confidence: float = 0.25
     validation_fraction: float | None = None
     n_estimators: int | None = None
@@ -55,10 +58,33 @@ class Settings:
                 object.__setattr__(self, name, value)
         if self.ccp_alpha and self.pruning != "cost":
             raise InputError(f"ccp_alpha={self.ccp_alpha!r} needs pruning='cost', but pruning is {self.pruning!r}")
+        if self.scoring == "roc_auc" and self.pruning in ("pre", "post", "both"):
+            raise InputError(f"pruning={self.pruning!r} judges one node at a time, which scoring='roc_auc' cannot")
 
     @property
     def traits(self) -> Traits:
         return TRAITS[self.algorithm]
+
+    @property
+    def is_multiway(self) -> bool:
+        return self.traits.is_multiway or bool(self.multiway)
+
+    @property
+    def is_textbook(self) -> bool:
+        """Whether the tree is the published algorithm's, with none of our guards against overfitting."""
+        is_full_tree = self.traits.is_pruned and self.pruning == "none"
+        return self.traits.is_textbook or is_full_tree or self.ccp_alpha is not None
+
+    @property
+    def pruning_score(self) -> Scoring:
+        """What pruning judges classes by. Only CART's own pruning departs from the textbooks' count of errors."""
+        return self.scoring or ("brier" if self.pruning == "cost" and not self.is_textbook else "accuracy")
+
+    @property
+    def uses_validation(self) -> bool:
+        if self.traits.stops_early:
+            return bool(self.early_stopping)
+        return self.pruning in ("pre", "post", "both") or (self.pruning == "cost" and self.ccp_alpha is None)
 
     @property
     def held_out_fraction(self) -> float:
@@ -124,6 +150,9 @@ _CONSTRAINTS = {
     "min_impurity_decrease": _NOT_NEGATIVE,
     "max_features": _either(_whole(1), _FRACTION, _one_of("sqrt", "log2")),
     "ccp_alpha": _NOT_NEGATIVE,
+    "scoring": _one_of(*get_args(Scoring)),
+    "cv": _whole(2),
+    "smoothing": _NOT_NEGATIVE,
     "confidence": _number(lambda value: 1e-9 <= value <= 0.5, "a number above 0 and up to 0.5"),
     "validation_fraction": _number(lambda value: 0 < value < 1, "a number between 0 and 1"),
     "n_estimators": _whole(1),

@@ -1,6 +1,6 @@
 """From typed columns to a fitted model of any kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from phishtree.learn.boosting.booster import fit_boosted
 from phishtree.learn.exact.forest import fit_forest
 from phishtree.learn.exact.single_tree import fit_single_tree
 from phishtree.learn.fitted import FittedTrees
+from phishtree.learn.folds import Fold, RowStructure
 from phishtree.learn.settings import Settings
 from phishtree.learn.training_set import TrainingSet, ValidationSet, make_training_set, make_validation_set
 from phishtree.table.typed import Table, Target
@@ -29,9 +30,15 @@ def train(
     settings: Settings,
     weights: np.ndarray | None = None,
     validation: tuple[Table, Target] | None = None,
+    groups: np.ndarray | None = None,
+    times: np.ndarray | None = None,
+    folds: Sequence[Fold] | None = None,
 ) -> Model:
-    """Regress if the target has no classes. `validation` rows steer pruning and early stopping."""
-    data = make_training_set(table, target, weights, settings)
+    """Regress if the target has no classes. `validation` rows steer pruning and early stopping.
+
+    Without them, rows are held out as `groups`, `times` or `folds` say: see `RowStructure`.
+    """
+    data = make_training_set(table, target, weights, settings, RowStructure(groups, times, folds))
     validation_set = None if validation is None else make_validation_set(*validation, data)
     fitted = LEARNERS[settings.algorithm](data, validation_set)
     return Model(
@@ -46,4 +53,9 @@ def train(
         parameters=settings.to_parameters() | fitted.chosen,
         aggregation=fitted.aggregation,
         link_function=fitted.link_function,
+        weighted=data.weights is not None and bool((data.weights != 1).any()),
+        has_missing=fitted.has_missing,
+        class_rows=()
+        if target.classes is None
+        else tuple(np.bincount(data.target.values, None, len(target.classes)).tolist()),
     )

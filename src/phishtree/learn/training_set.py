@@ -1,12 +1,13 @@
 """The rows that a model learns from, checked and with the settings of the fit. Every learner starts from these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from phishtree.learn.criteria import CRITERIA
+from phishtree.learn.criteria import CRITERIA, criterion_for
+from phishtree.learn.folds import RowStructure, Splitter
 from phishtree.learn.settings import Settings
-from phishtree.learn.shuffling import shuffle_by_content
 from phishtree.learn.weights import LARGEST_WEIGHT, check_weights
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import thread_count
@@ -35,6 +36,7 @@ class TrainingSet:
     target: Target
     weights: np.ndarray | None  # All positive.
     settings: Settings
+    structure: RowStructure = field(default_factory=RowStructure)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -42,6 +44,15 @@ class TrainingSet:
     @property
     def threads(self) -> int:
         return thread_count(self.settings.n_jobs)
+
+    @cached_property
+    def row_weight(self) -> float:
+        """The weight of an average row."""
+        return 1.0 if self.weights is None else float(self.weights.mean())
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.table, self.target, self.weights, self.settings.random_state, self.structure)
 
     def seed(self, tree: int = 0) -> int:
         """Seeds lie far apart, since a tree's root draws its columns from the numbers that follow its seed."""
@@ -53,21 +64,19 @@ class TrainingSet:
             return self.weights
         return repeats.astype(np.float64, copy=False) if self.weights is None else repeats * self.weights
 
-    def shuffle(self, round_number: int = 0) -> np.ndarray:
-        """Each row's rank in a random order that keeps the classes together."""
-        return shuffle_by_content(self.table, self.target, self.weights, self.settings.random_state, round_number)
-
     def hold_out(self) -> np.ndarray:
-        """Mark the settings' share of each class as validation rows, always leaving some to learn from."""
-        rank, fraction = self.shuffle(), self.settings.held_out_fraction
-        return np.floor((rank + 1) * fraction) > np.floor(rank * fraction)
+        """Mark the settings' share of the rows as validation rows."""
+        return self.splitter.hold_out(self.settings.held_out_fraction)
 
     def as_validation(self, marked: np.ndarray) -> ValidationSet:
         weights = np.ones(np.count_nonzero(marked)) if self.weights is None else self.weights[marked]
         return ValidationSet(self.table.take(marked), self.target.take(marked), weights)
 
 
-def make_training_set(table: Table, target: Target, weights: np.ndarray | None, settings: Settings) -> TrainingSet:
+def make_training_set(
+    table: Table, target: Target, weights: np.ndarray | None, settings: Settings, structure: RowStructure | None = None
+) -> TrainingSet:
+    structure = structure or RowStructure()
     _check_lengths(table, target, "the table")
     if len(table) > MOST_ROWS:
         raise InputError(f"the table has {len(table):,} rows; the most that one fit takes is {MOST_ROWS:,}")
@@ -78,13 +87,19 @@ def make_training_set(table: Table, target: Target, weights: np.ndarray | None, 
             table.reject_infinity()
             kept = weights > 0
             table, target, weights = table.take(kept), target.take(kept), weights[kept]
+            structure = structure.take(kept)
         # Where weights are read as numbers of cases, weights that are mere shares would stop all growth.
         if weights.mean() < (1 if settings.weights_are_cases else 1 / LARGEST_WEIGHT):
             weights = weights / weights.mean()
-    return TrainingSet(table, target, weights, settings)
+    return TrainingSet(table, target, weights, settings, structure)
 
 
 def make_validation_set(table: Table, target: Target, data: TrainingSet) -> ValidationSet:
+    if not data.settings.uses_validation:
+        raise InputError(
+            "nothing would use the validation rows: they steer pruning 'pre', 'post' or 'both', pruning 'cost' with no "
+            "ccp_alpha, and early stopping"
+        )
     _check_lengths(table, target, "the validation table")
     _check_task(target, data.settings)
     if data.target.classes is not None and target.values.min() >= len(data.target.classes):
@@ -107,10 +122,21 @@ def _check_task(target: Target, settings: Settings) -> None:
         suitable = " or ".join(repr(name) for name, each in CRITERIA.items() if each.is_regression == is_regression)
         task = "a number" if is_regression else "classes"
         raise InputError(f"criterion must be {suitable} to predict {task}; got {settings.criterion!r}")
+    if settings.scoring is not None and (settings.scoring == "squared_error") != is_regression:
+        task = "a number" if is_regression else "classes"
+        raise InputError(f"scoring={settings.scoring!r} cannot judge a model that predicts {task}")
     if not is_regression:
         return
+    if settings.smoothing:
+        raise InputError("smoothing shrinks class probabilities, so it is not for a tree that predicts a number")
     if settings.pruning == "error":
         raise InputError("pruning='error' counts wrong classes, so it cannot prune a tree that predicts a number")
+    least = criterion_for(settings.criterion, target).least_target
+    if target.values.min() < least:
+        raise InputError(
+            f"the target in row {target.values.argmin()} (counting from 0) is below {least:g}, "
+            f"which criterion={settings.criterion!r} does not allow"
+        )
     sizes = np.abs(target.values)
     if sizes.max() > LARGEST_TARGET:
         raise InputError(f"the target in row {sizes.argmax()} (counting from 0) is beyond {LARGEST_TARGET:g}")

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phishtree.learn.folds import assign_folds, cross_predict
+from phishtree.learn.cross_validation import cross_predict
+from phishtree.learn.folds import assign_folds
+from phishtree.learn.repeats import find_repeats
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
 from phishtree.table.typed import Target
 from phishtree.tree.model import Model
 from phishtree.workflow.preparing import Dataset
-from phishtree.workflow.study.repeats import find_repeats
 
 
 @dataclass(frozen=True)

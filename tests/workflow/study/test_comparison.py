@@ -8,7 +8,8 @@ from shared_data import UCI, needs_shared
 from sklearn.metrics import precision_recall_fscore_support
 
 from phishtree import ID3Classifier, read_table
-from phishtree.learn.folds import cross_predict
+from phishtree.learn.cross_validation import cross_predict
+from phishtree.learn.repeats import find_repeats
 from phishtree.learn.settings import Settings
 from phishtree.phishing.uci import describe, open_model
 from phishtree.phishing.uci.subject import UCI_SUBJECT
@@ -17,7 +18,6 @@ from phishtree.workflow.preparing import prepare
 from phishtree.workflow.study import comparison, wording
 from phishtree.workflow.study.candidates import Estimate
 from phishtree.workflow.study.comparison import TREES, run_study
-from phishtree.workflow.study.repeats import find_repeats
 
 
 def dataset(X, y):

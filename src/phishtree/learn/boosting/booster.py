@@ -60,7 +60,9 @@ def fit_boosted(data: TrainingSet, validation: ValidationSet | None) -> FittedTr
             booster.add_round()
     trees = [tree for round_trees in booster.rounds for tree in round_trees]
     baseline = tuple(booster.baseline.tolist())
-    return FittedTrees(trees, TREE_CRITERION.gain_name, "sum", booster.link_function, baseline)
+    return FittedTrees(
+        trees, TREE_CRITERION.gain_name, booster.learner.has_missing, "sum", booster.link_function, baseline
+    )
 
 
 def _boost_to_best_round(booster: "_Booster", validation: ValidationSet, most_rounds: int) -> np.ndarray:

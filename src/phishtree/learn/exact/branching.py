@@ -10,13 +10,12 @@ from phishtree.learn.exact.state import GrowerState
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.strided import cell
 from phishtree.learn.simd.vectors import WIDTH
+from phishtree.learn.thresholds import midpoint, observed_threshold, shortest_threshold
 from phishtree.runtime.kernels import helper, inlined
 from phishtree.tree.arrays import FRACTIONAL
 
 # No missing value reached the node, so there was no side to learn.
 NO_MISSING_SEEN = -2
-SIGNIFICANT_DIGITS = 14
-POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 @helper
@@ -64,23 +63,9 @@ def _choose_threshold(state: GrowerState, task: Record, feature: int) -> float:
     low, high = values_around_split(state, task, feature)
     if np.isnan(high):  # The split only parts known values from missing ones.
         return np.inf
-    threshold = _midpoint(low, high)
     if state.policy.observed_thresholds:
-        threshold = _largest_value_up_to(state, feature, threshold)
-    return threshold + 0.0  # Turns -0 into 0.
-
-
-@helper
-def _midpoint(low: float, high: float) -> float:
-    """Halfway between 0.56 and 0.562 is 0.561, as a reader would have it, not 0.5609999999999999."""
-    middle = 0.5 * low + 0.5 * high
-    size = max(abs(low), abs(high))
-    if 2 * middle != np.floor(2 * middle) and 1e-8 < size < 1e13:
-        scale = POWERS_OF_TEN[SIGNIFICANT_DIGITS - 1 - int(np.floor(np.log10(size)))]
-        rounded = np.rint(middle * scale) / scale
-        if low < rounded < high:
-            middle = rounded
-    return middle if low <= middle < high else low  # Adjacent floats have nothing between them.
+        return observed_threshold(_largest_value_up_to(state, feature, midpoint(low, high)), high)
+    return shortest_threshold(low, high, state.features.is_date[feature])
 
 
 @inlined

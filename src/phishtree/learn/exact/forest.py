@@ -31,7 +31,7 @@ def fit_forest(data: TrainingSet, validation: ValidationSet | None) -> FittedTre
             trees = parallel_map(grow_here, range(n_trees), data.threads)
         else:
             trees = _grow_on_workers(data, n_trees, workers, progress)
-    return FittedTrees(trees, learner.score_name, aggregation="mean")
+    return FittedTrees(trees, learner.score_name, learner.has_missing, aggregation="mean")
 
 
 def _grow_on_workers(data: TrainingSet, n_trees: int, workers: Workers, progress: Progress) -> list[Tree]:

@@ -158,7 +158,7 @@ def _add_children(state: GrowerState, node: Record) -> bool:
 
 @inlined
 def _heaviest_branch(state: GrowerState, node: Record) -> int:
-    """The first of equals."""
+    """Ties go to the first."""
     children = state.builder.nodes[node.first_child :]
     heaviest = 0
     for branch in range(1, node.n_children):

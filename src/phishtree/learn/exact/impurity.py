@@ -34,16 +34,21 @@ def term(state: GrowerState, amount: Floats) -> Floats:
 def proxy(state: GrowerState, terms: Floats, weight: Floats) -> Floats:
     if state.policy.criterion == ENTROPY:
         return terms - x_log2_x(weight)
-    return terms / weight
+    if is_quadratic(state):
+        return terms / weight
+    return terms * math.nan  # A criterion with no formula here finds no split, rather than another criterion's.
 
 
 @inlined
 def node_impurity(state: GrowerState, task: Record) -> float:
-    """The weighted impurity of the current node, which no split's gain can exceed."""
+    """The weighted impurity of the current node, which no split's gain can exceed. It only cuts a search short."""
     if state.policy.criterion == SQUARED_ERROR:
         return task.impurity_scale
-    proxy_if_pure = task.weight if state.policy.criterion == GINI else 0.0
-    return proxy_if_pure - proxy(state, state.node[0].terms, task.weight)
+    if state.policy.criterion == GINI:
+        return task.weight - proxy(state, state.node[0].terms, task.weight)
+    if state.policy.criterion == ENTROPY:
+        return -proxy(state, state.node[0].terms, task.weight)
+    return math.inf
 
 
 # The rest follows from `term` and `proxy` for any criterion, with a short cut where the term is a square.

@@ -1,6 +1,6 @@
 """A training set made ready for the exact grower, to grow one tree or many."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from phishtree.learn.exact.pruning.error_based import error_prune
 from phishtree.learn.exact.pruning.error_estimate import collapse
 from phishtree.learn.exact.pruning.trimming import keep_best_leaves
 from phishtree.learn.exact.sample import make_sample
+from phishtree.learn.ordered_levels import list_ordered_levels
 from phishtree.learn.training_set import TrainingSet
 from phishtree.tree.arrays import Tree
 
@@ -29,8 +30,17 @@ class ExactLearner:
 
     @classmethod
     def prepare(cls, data: TrainingSet) -> "ExactLearner":
-        encoded = encode(data.table, most_histogram_bins(data), data.threads)
+        encoded = encode(data.table, most_histogram_bins(data), data.threads, not data.settings.is_multiway)
         return cls(data, encoded, make_policy(data, encoded))
+
+    def with_min_leaf_rows(self, n_rows: int) -> "ExactLearner":
+        return replace(self, policy=self.policy._replace(min_leaf_rows=n_rows))
+
+    @property
+    def has_missing(self) -> tuple[bool, ...]:
+        """By column."""
+        features = self.encoded.features
+        return tuple(features.stats["has_missing"][features.feature_of].tolist())
 
     @property
     def score_name(self) -> str:
@@ -55,7 +65,7 @@ class ExactLearner:
 
     def finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
         multiway_levels = self.encoded.n_levels * self.policy.multiway
-        tree = build_tree(builder, multiway_levels, is_regression)
+        tree = list_ordered_levels(build_tree(builder, multiway_levels, is_regression), self.data.table.columns)
         most_leaves = self.data.settings.max_leaf_nodes
         if most_leaves is None:
             return tree

@@ -48,7 +48,7 @@ class Partition(NamedTuple):
     plan: np.ndarray  # One PLAN.
     branches: np.ndarray
     new_position: np.ndarray  # By position.
-    spare: np.ndarray
+    spare: np.ndarray  # Holds nothing between partitions, so a split search may use the same memory.
 
 
 def make_partition(n_rows: int, most_branches: int) -> Partition:

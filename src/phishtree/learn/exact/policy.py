@@ -37,6 +37,7 @@ class Policy(NamedTuple):
     fractional_missing: bool = False  # A missing value goes down every branch in part, not down the best one.
     tie_tolerance: float = ROUNDING  # Gains this close, for each unit of the node's impurity scale, are tied.
     prefers_wide_margin: bool = False  # Of tied columns, take the one whose two sides lie furthest apart.
+    discounts_many_levels: bool = False  # Take off a categorical split's gain what it owes to chance.
 
     # C4.5's rules.
     uses_gain_ratio: bool = False  # Choose among columns by gain ratio.
@@ -60,7 +61,8 @@ def make_policy(data: TrainingSet, encoded: EncodedTable) -> Policy:
         min_leaf_rows=_count_rows(settings.min_samples_leaf or 1, len(data)),
         min_leaf_weight=float(settings.min_weight_fraction_leaf) * total_weight,
         min_gain=float(settings.min_impurity_decrease) * total_weight,
-        multiway=bool(settings.multiway),
+        multiway=settings.is_multiway,
+        discounts_many_levels=not settings.is_textbook,
     )
     specialise = _SINGLE_TREE_RULES.get(settings.algorithm)
     return specialise(policy, data, encoded) if specialise else policy
@@ -77,7 +79,6 @@ def _as_id3(policy: Policy, data: TrainingSet, encoded: EncodedTable) -> Policy:
         n_cases, lightest_case = _count_cases(data)
         least_weight = lightest_case * min(1, n_cases / ID3_WHOLE_ROW_FROM) * (1 - J48_TOLERANCE)
     return policy._replace(
-        multiway=True,
         fractional_missing=True,
         needs_positive_gain=True,
         min_leaf_weight=max(policy.min_leaf_weight, least_weight),
@@ -92,7 +93,6 @@ def _as_c45(policy: Policy, data: TrainingSet, encoded: EncodedTable) -> Policy:
     many_levels = C45_MANY_LEVELS_SHARE * n_cases - J48_TOLERANCE
     all_have_many = encoded.n_levels.min() >= many_levels
     return policy._replace(
-        multiway=True,
         fractional_missing=True,
         min_leaf_rows=1,
         min_leaf_weight=max(policy.min_leaf_weight, policy.min_leaf_rows) - J48_TOLERANCE / 2,

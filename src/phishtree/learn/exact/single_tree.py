@@ -1,13 +1,15 @@
 """Grow one tree and prune it as the settings say."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from phishtree.learn.criteria import criterion_for
 from phishtree.learn.exact.learner import ExactLearner
 from phishtree.learn.exact.pruning.cost_complexity import (
-    LossCurve,
+    alpha_for_size,
     choose_alpha,
     cost_prune,
     find_pruning_order,
@@ -15,31 +17,41 @@ from phishtree.learn.exact.pruning.cost_complexity import (
     pruning_path,
 )
 from phishtree.learn.exact.pruning.reduced_error import post_prune, pre_prune
+from phishtree.learn.exact.pruning.tuning import Tuner
 from phishtree.learn.fitted import FittedTrees
+from phishtree.learn.folds import PARALLEL_FOLD_CELLS, Fold
 from phishtree.learn.settings import Settings
+from phishtree.learn.smoothing import smooth
 from phishtree.learn.training_set import TrainingSet, ValidationSet, make_training_set
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map
 from phishtree.table.typed import Table, Target
 from phishtree.tree.arrays import Tree
 
+Result = TypeVar("Result")
+# A pruned tree, and the settings that were chosen for it.
+Pruned = tuple[Tree, dict[str, Any]]
+
 # Small tables get more folds, and several rounds of them, since their held-out losses are noisy.
 MANY_ROWS = 5_000
 FEW_FOLDS, MANY_FOLDS, MOST_ROUNDS = 3, 10, 3
-# Beyond this many cells, folds take turns rather than each holding its own copy of the data.
-PARALLEL_FOLD_CELLS = 4_000_000
 
 
 def fit_single_tree(data: TrainingSet, validation: ValidationSet | None) -> FittedTrees:
-    learner, pruning = ExactLearner.prepare(data), data.settings.pruning
-    if pruning == "cost":
-        tree, alpha = _grow_and_prune_by_cost(learner, validation)
-        return FittedTrees([tree], learner.score_name, chosen={"chosen_alpha": alpha})
-    if pruning in ("none", "error"):
-        tree = learner.grow(None, data.seed(), data.threads, last_tree=True)
-    else:
+    learner, settings = ExactLearner.prepare(data), data.settings
+    chosen: dict[str, Any] = {}
+    if settings.pruning in ("none", "error"):
+        tree = _grow_last(learner)
+    elif settings.pruning != "cost":
         tree = _grow_and_prune_by_validation(learner, validation)
-    return FittedTrees([tree], learner.score_name)
+    elif settings.ccp_alpha is None and settings.pruning_score != "accuracy" and data.target.classes is not None:
+        tree, chosen = _grow_and_tune(learner, validation)
+    else:
+        tree, chosen = _grow_and_prune_by_cost(learner, validation)
+    smoothing = chosen.get("chosen_smoothing", settings.smoothing or 0.0)
+    return FittedTrees(
+        [smooth(tree, smoothing, data.row_weight)], learner.score_name, learner.has_missing, chosen=chosen
+    )
 
 
 def cost_path(
@@ -51,45 +63,85 @@ def cost_path(
     return pruning_path(tree, criterion_for(settings.criterion, target).impurity(data.target.values, data.weights))
 
 
+def _grow_last(learner: ExactLearner, learned: np.ndarray | None = None) -> Tree:
+    return learner.grow(learned, learner.data.seed(), learner.data.threads, last_tree=True)
+
+
 def _grow_and_prune_by_validation(learner: ExactLearner, validation: ValidationSet | None) -> Tree:
-    data, learned = learner.data, None
+    data, settings, learned = learner.data, learner.data.settings, None
     if validation is None:
         held = data.hold_out()
         learned, validation = ~held, data.as_validation(held)
-    tree = learner.grow(learned, data.seed(), data.threads, last_tree=True)
-    if data.settings.pruning in ("pre", "both"):
-        tree = pre_prune(tree, validation)
-    if data.settings.pruning in ("post", "both"):
-        tree = post_prune(tree, validation)
+    tree = _grow_last(learner, learned)
+    if settings.pruning in ("pre", "both"):
+        tree = pre_prune(tree, validation, settings)
+    if settings.pruning in ("post", "both"):
+        tree = post_prune(tree, validation, settings)
     return tree
 
 
-def _grow_and_prune_by_cost(learner: ExactLearner, validation: ValidationSet | None) -> tuple[Tree, float]:
-    data, alpha = learner.data, learner.data.settings.ccp_alpha
-    folds = _make_folds(data) if alpha is None and validation is None else []
-    in_parallel = data.table.values.size <= PARALLEL_FOLD_CELLS
-
-    def try_fold(held: np.ndarray) -> LossCurve:
-        fold_tree = learner.grow(~held, data.seed(), 1 if in_parallel else data.threads)
-        progress.advance()
-        return loss_curve(fold_tree, data.as_validation(held))
-
+def _grow_and_prune_by_cost(learner: ExactLearner, validation: ValidationSet | None) -> Pruned:
+    """Breiman's method: the given alpha, or the one with the fewest held-out errors."""
+    settings = learner.data.settings
+    alpha = settings.ccp_alpha
+    folds = _make_folds(learner.data) if alpha is None and validation is None else []
     with Progress("Growing and pruning", len(folds) + 1) as progress:
-        curves = parallel_map(try_fold, folds, data.threads if in_parallel else 1)
-        tree = learner.grow(None, data.seed(), data.threads, last_tree=True)
+        (curves,) = _cross_validate([learner], folds, lambda tree, held: loss_curve(tree, held, settings), progress)
+        tree = _grow_last(learner)
     order = find_pruning_order(tree)
     if alpha is None:
         if validation is not None:
-            curves = [loss_curve(tree, validation)]
+            curves = [loss_curve(tree, validation, settings)]
         alpha = choose_alpha(order, curves) if curves else 0.0
-    return cost_prune(tree, order, alpha), float(alpha)
+    return cost_prune(tree, order, alpha), {"chosen_alpha": float(alpha)}
 
 
-def _make_folds(data: TrainingSet) -> list[np.ndarray]:
-    n_rows = len(data)
-    if n_rows == 1:
-        return []
-    n_folds = min(n_rows, MANY_FOLDS if n_rows < MANY_ROWS else FEW_FOLDS)
-    n_rounds = min(MOST_ROUNDS, max(1, MANY_ROWS // n_rows))
-    rounds = [data.shuffle(number) % n_folds for number in range(n_rounds)]
-    return [fold_of_row == fold for fold_of_row in rounds for fold in range(n_folds)]
+def _grow_and_tune(learner: ExactLearner, validation: ValidationSet | None) -> Pruned:
+    data, tuner = learner.data, Tuner(learner)
+    learners = [learner.with_min_leaf_rows(size) for size in tuner.leaf_sizes]
+    folds = _make_folds(data) if validation is None else []
+    with Progress("Growing and pruning", len(learners) * max(len(folds), 1) + 1) as progress:
+        if folds:
+            results = _cross_validate(learners, folds, tuner.losses, progress)
+        else:  # A table too small for folds is judged on its own rows.
+            judges = validation or data.as_validation(np.ones(len(data), bool))
+            results = [[tuner.losses(each.grow(None, data.seed(), data.threads), judges)] for each in learners]
+        losses = np.array([sum(losses for losses, _ in by_fold) for by_fold in results])
+        n_leaves = np.array([np.mean([leaves for _, leaves in by_fold], axis=0) for by_fold in results])
+        choice = tuner.choose(losses, n_leaves)
+        full_tree = _grow_last(learner.with_min_leaf_rows(choice.min_leaf_rows))
+    tree = tuner.prune(full_tree, choice.price)
+    return tree, {
+        "chosen_alpha": alpha_for_size(full_tree, int(np.count_nonzero(tree.n_children))),
+        "chosen_min_samples_leaf": choice.min_leaf_rows,
+        "chosen_smoothing": choice.smoothing,
+    }
+
+
+def _cross_validate(
+    learners: Sequence[ExactLearner],
+    folds: Sequence[Fold],
+    judge: Callable[[Tree, ValidationSet], Result],
+    progress: Progress,
+) -> list[list[Result]]:
+    """By learner and then by fold: what `judge` says of the fold's unpruned tree and its held-out rows."""
+    data = learners[0].data
+    in_parallel = data.table.values.size <= PARALLEL_FOLD_CELLS
+
+    def try_fold(job: tuple[ExactLearner, Fold]) -> Result:
+        learner, fold = job
+        tree = learner.grow(fold.learned, data.seed(), 1 if in_parallel else data.threads)
+        progress.advance()
+        return judge(tree, data.as_validation(fold.held_out))
+
+    jobs = [(learner, fold) for learner in learners for fold in folds]
+    results = iter(parallel_map(try_fold, jobs, data.threads if in_parallel else 1))
+    return [[next(results) for _ in folds] for _ in learners]
+
+
+def _make_folds(data: TrainingSet) -> list[Fold]:
+    if data.settings.cv is not None:
+        return data.splitter.folds(data.settings.cv)
+    if len(data) >= MANY_ROWS:
+        return data.splitter.folds(FEW_FOLDS)
+    return data.splitter.folds(MANY_FOLDS, min(MOST_ROUNDS, MANY_ROWS // len(data)))

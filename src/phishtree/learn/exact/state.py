@@ -29,7 +29,7 @@ NODE_TASK = np.dtype(
         ("weight", "f8"),
         ("impurity_scale", "f8"),  # Its weight, or in regression its squared error.
         ("histogram_mean", "f8"),  # In regression, the mean from which its histogram measures deviations.
-        ("histogram_size", "f8"),  # The size of the sums at the ancestor from whose histogram its own derives.
+        ("histogram_size", "f8"),  # Bounds the rounding error that subtraction has left in its histogram.
         ("splittable", "?"),
         ("needs_histogram", "?"),
         ("subtracts_from_sibling", "?"),  # Its histogram must be subtracted from the buffer before its own.
@@ -95,7 +95,9 @@ class LevelTable(NamedTuple):
 
     levels: np.ndarray
     amounts: np.ndarray  # By level, then by class present.
-    left: np.ndarray  # The amounts of the levels on the left, then their rows and their weight.
+    left: np.ndarray  # The amounts of the levels on the left.
+    left_size: np.ndarray  # One LEVEL, whose rows and weight are those on the left.
+    pool: np.ndarray  # The amounts of the rare levels together.
     sort_keys: np.ndarray
     sort_buffers: SortBuffers
     class_shares: np.ndarray  # This and the next two are by class present, for ranking levels.
@@ -113,7 +115,7 @@ class GrowerState(NamedTuple):
     histograms: Histograms
     totals: ClassTotals
     level_table: LevelTable
-    deviations: np.ndarray  # By position in the node: the row's weighted distance from the node's mean.
+    deviations: np.ndarray  # By position: the row's weighted distance from the mean. Shares `partition.spare`.
     branch_of_bin: np.ndarray
     column_order: np.ndarray  # Shuffled when `max_features` draws columns.
     tasks: np.ndarray  # A stack of NODE_TASK.
@@ -172,7 +174,9 @@ def _make_level_table(most_levels: int, n_outputs: int) -> LevelTable:
     return LevelTable(
         levels=np.empty(most_levels, LEVEL),
         amounts=np.empty(most_levels * n_outputs),
-        left=np.empty(n_outputs + 2),
+        left=np.empty(n_outputs),
+        left_size=np.empty(1, LEVEL),
+        pool=np.empty(n_outputs),
         sort_keys=np.empty(most_levels, np.int64),
         sort_buffers=make_sort_buffers(most_levels),
         class_shares=np.empty(n_outputs),

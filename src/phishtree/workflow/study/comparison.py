@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from phishtree.learn.folds import assign_folds
+from phishtree.learn.repeats import Repeats, find_repeats
 from phishtree.learn.settings import PRUNINGS, Settings
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
@@ -18,7 +19,6 @@ from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset
 from phishtree.workflow.probability_scores import CLEARLY_ABOVE_CHANCE
 from phishtree.workflow.study.candidates import SCORERS, Candidate, HeldOutScores, Scorer, score_held_out
-from phishtree.workflow.study.repeats import Repeats, find_repeats
 from phishtree.workflow.study.subject import Subject
 
 SEED = 0

@@ -25,7 +25,8 @@ class Features(NamedTuple):
     sorted_index: np.ndarray  # By presorted feature, for the whole table.
     feature_of: np.ndarray  # By column of the table.
     column_of: np.ndarray  # This and the rest are by feature.
-    n_levels: np.ndarray  # 0 for numbers.
+    n_levels: np.ndarray  # 0 for a feature that is split by a threshold.
+    is_date: np.ndarray
     stats: np.ndarray
 
 
@@ -37,8 +38,11 @@ class EncodedTable(NamedTuple):
     has_missing: bool
 
 
-def encode(table: Table, most_bins: int, threads: int) -> EncodedTable:
-    """Columns of up to `most_bins` values become histogram features. That choice affects speed alone."""
+def encode(table: Table, most_bins: int, threads: int, uses_order: bool = True) -> EncodedTable:
+    """Columns of up to `most_bins` values become histogram features. That choice affects speed alone.
+
+    With `uses_order`, an ordered categorical column is split as a number is, by its level.
+    """
     table = replace(table, values=readable(table.values))
     n_rows, n_columns = table.values.shape
     stats = np.zeros(n_columns, COLUMN_STATS)
@@ -59,7 +63,7 @@ def encode(table: Table, most_bins: int, threads: int) -> EncodedTable:
     column_of = np.array(_pad_to_blocks(binned) + _pad_to_blocks(presorted))
     feature_of = np.empty(n_columns, np.int64)
     feature_of[column_of[::-1]] = np.arange(len(column_of))[::-1]  # Backwards, so that padding is overwritten.
-    level_counts = [len(column.categories) for column in table.columns]
+    level_counts = [0 if uses_order and column.ordered else len(column.categories) for column in table.columns]
     n_levels = np.array(level_counts)
     features = Features(
         cells=binning.cells,
@@ -69,6 +73,7 @@ def encode(table: Table, most_bins: int, threads: int) -> EncodedTable:
         feature_of=feature_of,
         column_of=column_of,
         n_levels=n_levels[column_of],
+        is_date=np.array([column.kind == "date" for column in table.columns])[column_of],
         stats=stats[column_of],
     )
     return EncodedTable(table, features, n_levels, max(level_counts), any(stats["has_missing"].tolist()))

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.exact.pruning.reduced_error import ROUNDING, losses_as_leaf
+from phishtree.learn.exact.pruning.node_losses import ROUNDING, losses_as_leaf
 from phishtree.learn.exact.pruning.trimming import lowest_on_path, sum_of_children, trim
+from phishtree.learn.settings import Settings
 from phishtree.learn.training_set import ValidationSet
 from phishtree.runtime.kernels import inlined, kernel
 from phishtree.tree.arrays import Tree
@@ -54,6 +55,14 @@ def cost_prune(tree: Tree, order: PruningOrder, alpha: float) -> Tree:
     return trim(tree, order.alphas > alpha * (1 + ROUNDING)) if alpha else tree
 
 
+def alpha_for_size(tree: Tree, n_splits: int) -> float:
+    """An alpha that leaves the tree this many splits, or as few less as it must."""
+    falling = np.sort(find_pruning_order(tree).alphas)[::-1]
+    if n_splits == 0:
+        return float(2 * falling[0])
+    return float(np.sqrt(falling[n_splits - 1]) * np.sqrt(falling[n_splits]))
+
+
 def pruning_path(tree: Tree, root_impurity: float) -> tuple[np.ndarray, np.ndarray]:
     """The alphas at which the tree shrinks, from 0, and the impurity of its leaves from each on."""
     order = find_pruning_order(tree)
@@ -63,8 +72,8 @@ def pruning_path(tree: Tree, root_impurity: float) -> tuple[np.ndarray, np.ndarr
     return np.append(0, alphas[rising]), np.maximum(root_impurity - added[-1] + added, 0)
 
 
-def loss_curve(tree: Tree, validation: ValidationSet) -> LossCurve:
-    losses, _ = losses_as_leaf(tree, validation)
+def loss_curve(tree: Tree, validation: ValidationSet, settings: Settings) -> LossCurve:
+    losses, _ = losses_as_leaf(tree, validation, settings)
     savings = np.where(tree.n_children > 0, losses - sum_of_children(tree, losses), 0)
     splits = np.flatnonzero(savings)
     alphas = find_pruning_order(tree).alphas[splits]

@@ -2,39 +2,23 @@
 
 import numpy as np
 
-from phishtree.learn.exact.pruning.arrivals import total_by_node
+from phishtree.learn.exact.pruning.node_losses import ROUNDING, losses_as_leaf
 from phishtree.learn.exact.pruning.trimming import sum_of_children, trim
+from phishtree.learn.settings import Settings
 from phishtree.learn.training_set import ValidationSet
 from phishtree.runtime.kernels import kernel
 from phishtree.tree.arrays import Tree
 
-# The weights of fractional instances do not add up exactly, and rounding must not count as an improvement.
-ROUNDING = 1e-9
 
-
-def losses_as_leaf(tree: Tree, validation: ValidationSet) -> tuple[np.ndarray, np.ndarray]:
-    """For each node: the weight it would get wrong as a leaf (or its squared error), and all that reaches it."""
-    table, target, weights = validation.table, validation.target, validation.weights
-    if target.classes is None:
-        # Measuring from the root's mean keeps precision.
-        distances, means = target.values - tree.value[0, 0], tree.value[:, 0] - tree.value[0, 0]
-        moments = np.column_stack([weights, weights * distances, weights * distances**2])
-        weight, total, squares = total_by_node(tree, table, np.zeros(len(target), np.int64), moments, 3).T
-        return squares - 2 * means * total + weight * means**2, weight
-    class_weights = total_by_node(tree, table, target.values.astype(np.int64), weights[:, None], len(target.classes))
-    weight = class_weights.sum(axis=1)
-    return weight - class_weights[np.arange(len(tree)), tree.value.argmax(axis=1)], weight
-
-
-def pre_prune(tree: Tree, validation: ValidationSet) -> Tree:
+def pre_prune(tree: Tree, validation: ValidationSet, settings: Settings) -> Tree:
     """Keep a split only if its children, as leaves, beat the node. Stopping growth there gives the same tree."""
-    losses, _ = losses_as_leaf(tree, validation)
+    losses, _ = losses_as_leaf(tree, validation, settings)
     return trim(tree, sum_of_children(tree, losses) < losses * (1 - ROUNDING))
 
 
-def post_prune(tree: Tree, validation: ValidationSet) -> Tree:
+def post_prune(tree: Tree, validation: ValidationSet, settings: Settings) -> Tree:
     """Bottom-up, a subtree becomes a leaf unless it does better than one, or no validation row reaches it."""
-    losses, weight = losses_as_leaf(tree, validation)
+    losses, weight = losses_as_leaf(tree, validation, settings)
     splits = weight == 0
     _keep_improvements(tree.first_child, tree.n_children, losses, splits)
     return trim(tree, splits)

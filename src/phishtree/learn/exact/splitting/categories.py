@@ -6,7 +6,8 @@ Each search gives the split's gain, and leaves every listed level's branch in th
 import numpy as np
 
 from phishtree.learn.exact.impurity import proxy, proxy_of_two, term, x_log2_x
-from phishtree.learn.exact.splitting.level_table import amounts_of, list_levels
+from phishtree.learn.exact.splitting.level_table import amounts_of, list_levels, node_amount
+from phishtree.learn.exact.splitting.noise import reliable_share
 from phishtree.learn.exact.splitting.size_limits import large_enough
 from phishtree.learn.exact.state import NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Record
@@ -25,14 +26,15 @@ IGNORED_BITS = 20
 def search_categories(state: GrowerState, task: Record, feature: int) -> tuple[int, bool]:
     """Record the feature's gain, and pass on what `list_levels` gives."""
     n_listed, has_missing = list_levels(state, task, feature)
-    if n_listed < 2:
+    share, pooled_below = reliable_share(state, task, n_listed)
+    if n_listed < 2 or share == 0:
         gain = NO_SPLIT
     elif state.policy.multiway:
-        gain = _multiway_gain(state, task, feature, n_listed - has_missing, has_missing)
-    elif n_listed <= (EXHAUSTIVE_LEVELS if state.node[0].n_amounts > 2 else 3):
-        gain = _try_every_subset(state, task, n_listed)
+        gain = share * _multiway_gain(state, task, feature, n_listed - has_missing, has_missing)
+    elif pooled_below == 0 and n_listed <= (EXHAUSTIVE_LEVELS if state.node[0].n_amounts > 2 else 3):
+        gain = share * _try_every_subset(state, task, n_listed)
     else:
-        gain = _try_ranked_prefixes(state, task, n_listed)
+        gain = share * _try_ranked_prefixes(state, task, n_listed, pooled_below)
     state.splits.gain[feature] = gain
     return n_listed, has_missing
 
@@ -57,16 +59,11 @@ def _multiway_gain(state: GrowerState, task: Record, feature: int, n_known: int,
         levels[n_known].branch = FRACTIONAL
         known_terms = 0.0
         for amount in range(state.node[0].n_amounts):
-            known_terms += term(state, _node_amount(state, amount) - amounts_of(state, n_known)[amount])
+            known_terms += term(state, node_amount(state, amount) - amounts_of(state, n_known)[amount])
         return branch_proxies - proxy(state, known_terms, task.weight - levels[n_known].weight)
     if has_missing:
         branch_proxies += _join_missing_to_best_branch(state, task, n_known)
     return branch_proxies - proxy(state, state.node[0].terms, task.weight)
-
-
-@inlined
-def _node_amount(state: GrowerState, amount: int) -> float:
-    return state.totals.node[state.histograms.channels[amount]]
 
 
 @inlined
@@ -99,8 +96,10 @@ def _join_missing_to_best_branch(state: GrowerState, task: Record, missing: int)
 @inlined
 def _start_all_right(state: GrowerState, n_listed: int) -> float:
     """Empty the left side, and give the number of rows."""
-    for entry in range(state.node[0].n_amounts + 2):
-        state.level_table.left[entry] = 0.0
+    for amount in range(state.node[0].n_amounts):
+        state.level_table.left[amount] = 0.0
+    left_size = state.level_table.left_size[0]
+    left_size.n_rows = left_size.weight = 0.0
     n_rows = 0.0
     for level in range(n_listed):
         n_rows += state.level_table.levels[level].n_rows
@@ -115,10 +114,11 @@ def _move_left(state: GrowerState, task: Record, level: int, sign: float, n_rows
     for amount in range(n_amounts):
         left[amount] += sign * amounts[amount]
         left_terms += term(state, left[amount])
-        right_terms += term(state, _node_amount(state, amount) - left[amount])
-    left[n_amounts] += sign * state.level_table.levels[level].n_rows
-    left[n_amounts + 1] += sign * state.level_table.levels[level].weight
-    left_rows, left_weight = left[n_amounts], left[n_amounts + 1]
+        right_terms += term(state, node_amount(state, amount) - left[amount])
+    left_size, moved = state.level_table.left_size[0], state.level_table.levels[level]
+    left_size.n_rows += sign * moved.n_rows
+    left_size.weight += sign * moved.weight
+    left_rows, left_weight = left_size.n_rows, left_size.weight
     right_weight = task.weight - left_weight
     if large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight):
         return proxy_of_two(state, left_terms, left_weight, right_terms, right_weight)
@@ -145,15 +145,17 @@ def _try_every_subset(state: GrowerState, task: Record, n_listed: int) -> float:
 
 
 @helper
-def _try_ranked_prefixes(state: GrowerState, task: Record, n_listed: int) -> float:
+def _try_ranked_prefixes(state: GrowerState, task: Record, n_listed: int, pooled_below: int) -> float:
     """Rank the levels and split the ranking. For two classes and for regression the best subset is among these."""
     levels, ranking = state.level_table.levels, state.level_table.sort_buffers
-    _rank_levels(state, task, n_listed)
+    _rank_levels(state, task, n_listed, pooled_below)
     n_rows = _start_all_right(state, n_listed)
     best, last_left = NO_SPLIT, 0
     for rank in range(n_listed - 1):
-        sides = _move_left(state, task, ranked(ranking, rank), 1.0, n_rows)
-        if sides > best + state.node[0].tie:
+        level, following = ranked(ranking, rank), ranked(ranking, rank + 1)
+        sides = _move_left(state, task, level, 1.0, n_rows)
+        within_pool = max(levels[level].n_rows, levels[following].n_rows) < pooled_below
+        if sides > best + state.node[0].tie and not within_pool:
             best, last_left = sides, rank
     for rank in range(n_listed):
         levels[ranked(ranking, rank)].branch = rank > last_left
@@ -161,17 +163,31 @@ def _try_ranked_prefixes(state: GrowerState, task: Record, n_listed: int) -> flo
 
 
 @inlined
-def _rank_levels(state: GrowerState, task: Record, n_listed: int) -> None:
-    """By their mean, their share of the first class or, with more classes, along the principal axis."""
+def _rank_levels(state: GrowerState, task: Record, n_listed: int, pooled_below: int) -> None:
+    """By their mean, their share of the first class or, with more classes, along the principal axis.
+
+    Levels of fewer rows than `pooled_below` are ranked together, by their joint mean.
+    """
     table = state.level_table
     table.axis[0] = 1.0
     n_dimensions = 1
     if state.node[0].n_amounts > 2:
         n_dimensions = state.node[0].n_amounts
         _find_principal_axis(state, task, n_listed)
+    pool_total = pool_weight = 0.0
+    if pooled_below:
+        for level in range(n_listed):
+            if table.levels[level].n_rows < pooled_below:
+                pool_total += _dot(table.axis, amounts_of(state, level), n_dimensions)
+                pool_weight += table.levels[level].weight
     for level in range(n_listed):
-        mean = _dot(table.axis, amounts_of(state, level), n_dimensions) / table.levels[level].weight
-        table.sort_keys[level] = (sortable(mean) + 2 ** (IGNORED_BITS - 1)) >> IGNORED_BITS
+        is_pooled = table.levels[level].n_rows < pooled_below
+        if is_pooled:
+            mean = pool_total / pool_weight
+        else:
+            mean = _dot(table.axis, amounts_of(state, level), n_dimensions) / table.levels[level].weight
+        # The last bit keeps the pool together, should another level have the same mean.
+        table.sort_keys[level] = ((sortable(mean) + 2 ** (IGNORED_BITS - 1)) >> IGNORED_BITS) * 2 + is_pooled
     sort(table.sort_keys, n_listed, table.sort_buffers)
 
 
@@ -181,7 +197,7 @@ def _find_principal_axis(state: GrowerState, task: Record, n_listed: int) -> Non
     table, n_classes = state.level_table, state.node[0].n_amounts
     axis, next_axis, shares = table.axis, table.next_axis, table.class_shares
     for label in range(n_classes):
-        shares[label] = _node_amount(state, label) / task.weight
+        shares[label] = node_amount(state, label) / task.weight
         axis[label] = np.sqrt(label + shares[label])  # Uneven, so that no pair of classes starts at right angles to it.
     for _ in range(POWER_ITERATIONS):
         centre = _dot(axis, shares, n_classes)

@@ -16,6 +16,12 @@ def amounts_of(state: GrowerState, level: int) -> np.ndarray:
     return state.level_table.amounts[level * state.node[0].n_amounts :]
 
 
+@inlined
+def node_amount(state: GrowerState, amount: int) -> float:
+    """What all the levels hold together."""
+    return state.totals.node[state.histograms.channels[amount]]
+
+
 @helper
 def list_levels(state: GrowerState, task: Record, feature: int) -> tuple[int, bool]:
     """Fill the level table. Give how many levels it lists, and whether the last of them is the missing values."""

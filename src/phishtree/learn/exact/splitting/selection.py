@@ -44,30 +44,23 @@ def _search_features(state: GrowerState, task: Record) -> int:
     if draws:
         for column in range(n_columns):
             state.column_order[column] = column
-    # Gain ratio looks at every feature's gain. Otherwise, a search may skip whatever cannot beat the leader.
-    needs_all_gains = policy.uses_gain_ratio
     perfect_gain = node_impurity(state, task) - tie
     winner, best_gain, best_margin = NO_FEATURE, NO_SPLIT, NOT_MEASURED
     for turn in range(n_columns):
         feature = features.feature_of[_draw_column(state.column_order, turn, task.seed) if draws else turn]
         tie_may_win = policy.prefers_wide_margin and best_margin < 1
-        if not needs_all_gains and (n_wanted == 0 or (best_gain > perfect_gain and not tie_may_win)):
+        if policy.uses_gain_ratio and n_wanted == 0:  # Gain ratio will read every feature's gain.
+            gains[feature] = NO_SPLIT
+            continue
+        if not policy.uses_gain_ratio and (n_wanted == 0 or (best_gain > perfect_gain and not tie_may_win)):
             break
-        if n_wanted == 0:
-            gains[feature] = NO_SPLIT
-        elif features.n_levels[feature] > 0:
-            gains[feature] = NO_SPLIT
+        if features.n_levels[feature] > 0:
             wins_tie = tie_may_win and _margin(state, task, feature) > best_margin
-            to_beat = best_gain + (-tie if wins_tie else tie)
-            if needs_all_gains or feature >= features.first_presorted or state.splits.gain_bound[feature] >= to_beat:
-                search_categories(state, task, feature)
-            elif state.splits.gain_bound[feature] > tie:  # It cannot win, but it does offer a split.
-                n_wanted -= 1
-        elif feature >= features.first_presorted:
-            # A drawn feature counts only if it offers a split, so its search may not come back empty-handed.
-            to_beat = NO_SPLIT if draws or needs_all_gains else best_gain + (-tie if tie_may_win else tie)
-            search_presorted(state, task, feature, to_beat)
-        n_wanted -= gains[feature] > NO_SPLIT
+            offers_split = _search_categorical(state, task, feature, best_gain + (-tie if wins_tie else tie))
+        else:
+            offers_split = _search_numeric(state, task, feature, best_gain + (-tie if tie_may_win else tie), draws)
+        if offers_split:
+            n_wanted -= 1
         if gains[feature] > best_gain + tie:
             winner, best_gain, best_margin = feature, gains[feature], NOT_MEASURED
         elif tie_may_win & (gains[feature] > best_gain - tie):
@@ -77,6 +70,26 @@ def _search_features(state: GrowerState, task: Record) -> int:
             if margin > best_margin:
                 winner, best_margin = feature, margin
     return winner
+
+
+@inlined
+def _search_categorical(state: GrowerState, task: Record, feature: int, to_beat: float) -> bool:
+    """Record the feature's gain, unless its bound shows that it cannot win. Say whether it offers a split."""
+    has_bound = feature < state.features.first_presorted and not state.policy.uses_gain_ratio
+    if has_bound and state.splits.gain_bound[feature] < to_beat:
+        state.splits.gain[feature] = NO_SPLIT
+        return state.splits.gain_bound[feature] > state.node[0].tie
+    search_categories(state, task, feature)
+    return state.splits.gain[feature] > NO_SPLIT
+
+
+@inlined
+def _search_numeric(state: GrowerState, task: Record, feature: int, to_beat: float, is_drawn: bool) -> bool:
+    """The same for a number. A histogram feature was searched with its block."""
+    if feature >= state.features.first_presorted:
+        # A sweep skips what cannot win, unless a losing split matters too: to count as offered, or for gain ratio.
+        search_presorted(state, task, feature, NO_SPLIT if is_drawn or state.policy.uses_gain_ratio else to_beat)
+    return state.splits.gain[feature] > NO_SPLIT
 
 
 @inlined
