@@ -44,8 +44,9 @@ def _use_models():
                 model.predict(X)
                 model.apply(X)
                 model.explain(X[0])
-    for pruning in ("both", "error", "cost"):
+    for pruning in ("both", "cost"):
         pt.CARTClassifier(pruning=pruning).fit(X, classes, X_val=X, y_val=classes)
+    pt.C45Classifier(smoothing=1).fit(X, classes)
 
 
 def _use_links(folder):

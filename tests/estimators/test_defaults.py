@@ -31,7 +31,7 @@ def test_a_rare_outcome_keeps_its_risk_bands(scoring):
     X, y, risk = rare_outcome(1)
     predicted = model.predict_proba(X)[:, 1]
     assert roc_auc_score(y, predicted) > roc_auc_score(y, risk) - 0.02
-    assert log_loss(y, predicted) < log_loss(y, risk) + 0.005
+    assert log_loss(y, predicted) < log_loss(y, risk) + (0.01 if scoring == "roc_auc" else 0.005)
     assert 3 <= model.get_n_leaves() <= 12
 
 

@@ -31,8 +31,8 @@ ESTIMATORS = [
 def expected_failures(estimator):
     if isinstance(estimator, pt.ForestClassifier):
         return {"check_sample_weight_equivalence_on_dense_data": "a bootstrap draws repeated rows one by one"}
-    if getattr(estimator, "pruning", None) == "cost":
-        return {"check_sample_weight_equivalence_on_dense_data": "random folds part the copies of a repeated row"}
+    if isinstance(estimator, pt.CARTClassifier) and estimator.pruning == "cost":
+        return {"check_sample_weight_equivalence_on_dense_data": "smoothing and leaf sizes count rows, not weight"}
     return {}
 
 

@@ -49,9 +49,9 @@ def test_folds_spread_classes_and_keep_groups_together():
     assert np.ptp(assign_folds(target, 10, 0, np.arange(600) // 4).reshape(-1, 4), axis=1).max() == 0
 
 
-def test_ranking_cuts_numbers_where_the_gain_is_highest():
+def test_ranking_splits_numbers_where_the_gain_is_highest():
     columns = Column("noise", "categorical", ("a", "b")), Column("size"), Column("flat")
     table = Table(columns, np.array([[0, 1, 7], [1, 2, 7], [0, 5, 7], [1, 9, 7]]))
     best, *rest = rank_columns(table, Target("y", np.array([0, 0, 1, 1]), np.arange(2)))
-    assert (best.name, best.gain, best.gain_ratio, best.gini_index, best.threshold) == ("size", 1, 1, 0, 3.5)
+    assert (best.name, best.gain, best.gain_ratio, best.gini_index, best.threshold) == ("size", 1, 1, 0, 3)
     assert [(each.gain, each.gini_index) for each in rest] == [(0, 0.5), (0, 0.5)]

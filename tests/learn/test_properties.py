@@ -85,7 +85,7 @@ def test_pruning_gives_a_sound_tree_with_no_more_nodes(algorithm, pruning, seed)
         (table.take(slice(300, None)), target.take(slice(300, None))),
     )
     settings = Settings(algorithm, pruning, multiway=seed == 5)
-    pruned = train(*learned, settings, validation=held)
+    pruned = train(*learned, settings, validation=held if settings.uses_validation else None)
     assert pruned.n_nodes <= train(*learned, replace(settings, pruning="none")).n_nodes
     np.testing.assert_allclose(pruned.scores(table).sum(axis=1), 1)
     assert_same_tree(model_from_bytes(model_to_bytes(pruned)).trees[0], pruned.trees[0], exactly=True)

@@ -44,7 +44,7 @@ def naive_prune(tree, node, X, y, w, pruning):
 @pytest.mark.parametrize("pruning", ["pre", "post", "both"])
 @pytest.mark.parametrize("algorithm", ["id3", "c45", "cart"])
 def test_validation_pruning_follows_its_definition(algorithm, pruning, seed):
-    table, target = mixed_table(seed, 400, 3, missing=0.05 * (seed % 2))
+    table, target = mixed_table(seed, 400, 3, missing=0.05 * (seed % 2), most_categories=5)
     learned, held = ((table.take(rows), target.take(rows)) for rows in (slice(300), slice(300, None)))
     full = train(*learned, Settings(algorithm, "none")).trees[0]
     _, size = naive_prune(full, 0, held[0].values, held[1].values, np.ones(100), pruning)

@@ -17,6 +17,7 @@ from sklearn.utils import Tags, check_random_state
 from phishtree.learn.settings import Settings
 from phishtree.learn.weights import check_weights, weigh_classes
 from phishtree.runtime.errors import InputError
+from phishtree.runtime.threads import default_n_jobs
 from phishtree.table.frames import match_row, match_table, to_table
 from phishtree.table.targets import match_target, to_target
 from phishtree.table.typed import Table, Target
@@ -69,7 +70,8 @@ class Estimator(BaseEstimator):
             raise InputError("X_val and y_val must be given together")
         validation = None
         if X_val is not None:
-            rows = match_table(X_val, table.columns, table.named, type(self).__name__)
+            with default_n_jobs(self.n_jobs):
+                rows = match_table(X_val, table.columns, table.named, type(self).__name__)
             validation = rows, match_target(y_val, target.classes)
         folds = read_folds(getattr(self, "cv", None), X, y, groups, len(table))
         self.model_ = train(table, target, settings, weights, validation, read_groups(groups, len(table)), folds=folds)
@@ -157,7 +159,8 @@ class Estimator(BaseEstimator):
         return self.model_
 
     def _match(self, X: Any) -> Table:
-        return match_table(X, self._model.columns, self._model.named, type(self).__name__)
+        with default_n_jobs(self.n_jobs):
+            return match_table(X, self._model.columns, self._model.named, type(self).__name__)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Target, Settings, np.ndarray | None]:
         chosen = {name: value for name, value in vars(self).items() if name in _SETTINGS}
@@ -169,7 +172,8 @@ class Estimator(BaseEstimator):
         if isinstance(chosen.get("scoring"), str):
             chosen["scoring"] = _SCIKIT_LEARN_SCORERS.get(chosen["scoring"], chosen["scoring"])
         settings = Settings(self.algorithm, **chosen)
-        table, target = to_table(X, self.categorical_features), to_target(y, not isinstance(self, Classifier))
+        with default_n_jobs(self.n_jobs):
+            table, target = to_table(X, self.categorical_features), to_target(y, not isinstance(self, Classifier))
         if len(getattr(y, "shape", ())) == 2:
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
         return table, target, settings, self._weigh(target, sample_weight)

@@ -51,6 +51,8 @@ class Settings:
             if value is not default and not constraint.accepts(value):
                 or_none = ", or None" if default is None else ""
                 raise InputError(f"{name} must be {constraint.wanted}{or_none}; got {value!r}")
+            if isinstance(value, np.generic):  # Small NumPy integers would overflow in arithmetic.
+                object.__setattr__(self, name, value.item())
         if not self.traits.is_pruned and self.pruning not in (None, "none"):
             raise InputError(f"pruning={self.pruning!r} is for single trees; {self.algorithm} models are not pruned")
         for name, value in self.traits.defaults.items():
@@ -97,7 +99,7 @@ class Settings:
     def to_parameters(self) -> dict[str, Any]:
         """What sets this fit apart, as plain values for the model to keep. Threads never change the result."""
         return {
-            name: value.item() if isinstance(value, np.generic) else value
+            name: value
             for name, value in vars(self).items()
             if value != getattr(Settings, name) and name not in ("algorithm", "n_jobs")
         }

@@ -28,8 +28,8 @@ STEPS_A_DOUBLING = 3
 # Held-out losses are noisy, so each price's is averaged with its neighbours' by these weights.
 NEIGHBOUR_WEIGHTS = np.array([1, 2, 3, 2, 1]) / 9
 # A tree must be read, so its loss is multiplied by 1 + SIZE_PENALTY * log(1 + leaves / READABLE_LEAVES). Each leaf
-# of a small tree must then lower the loss by 0.03%, and doubling a large tree must lower it by 2%.
-SIZE_PENALTY = 0.03
+# of a small tree must then lower the loss by 0.06%, and doubling a large tree must lower it by 4%.
+SIZE_PENALTY = 0.06
 READABLE_LEAVES = 100
 # Not 0, so that size still decides among perfect trees.
 LEAST_LOSS = 1e-100
