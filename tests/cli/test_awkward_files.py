@@ -70,6 +70,13 @@ def test_the_uci_table_is_known_under_other_names_but_only_in_its_own_order(cli)
     assert "has no columns" in cli.remarks
 
 
+@pytest.mark.parametrize("algorithm", ["c45", "cart", "id3"])
+def test_float32_and_its_decimals_go_the_same_way(cli, algorithm):
+    cli(f"train --algorithm {algorithm} --folds 0 -o m.json", FILES / "float32.parquet")
+    for name in ("float32.parquet", "float32-same-rows.csv"):
+        assert cli("evaluate m.json --json", FILES / name)["accuracy"] == 1
+
+
 def test_categories_that_are_numbers_keep_their_decimal_comma(cli):
     Path("t.csv").write_text("dose;y\n" + "0,5;a\n1,5;b\n2,5;a\n" * 3)
     cli("train t.csv --categorical dose --algorithm id3 --folds 0 -o m.json")

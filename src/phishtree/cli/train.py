@@ -95,9 +95,9 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
 
     say(*reading_lines(training.reading))
     rows = [
-        [column.name, f"{column.kind} ({column.categories:,})", f"{column.gaps:,}"]
+        [column.name, f"{column.kind} ({column.categories:,})", f"{column.n_missing:,}"]
         if column.categories
-        else [column.name, column.kind, f"{column.gaps:,}"]
+        else [column.name, column.kind, f"{column.n_missing:,}"]
         for column in training.reading.columns
     ]
     say("")

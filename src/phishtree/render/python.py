@@ -8,7 +8,7 @@ from typing import Any
 from phishtree.render import wording
 from phishtree.render.cascade import Check, Line, cascade, check_for
 from phishtree.table import categories
-from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS, missing_numbers
+from phishtree.table.matching import MISSING_MARKERS, NUMBER_MISSING_MARKERS, missing_numbers
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.conditions import moment
@@ -90,7 +90,7 @@ def to_python(model: Model) -> str:
         parts += _mixing(view)
     parts += [
         "",
-        f"_MISSING = {sorted({mark.lower() for mark in (*MISSING_MARKS, *NUMBER_MISSING_MARKS)})!r}",
+        f"_MISSING = {sorted({mark.lower() for mark in (*MISSING_MARKERS, *NUMBER_MISSING_MARKERS)})!r}",
         f"_COLUMNS = {[column.name for column in model.columns]!r}",
         "_READERS = {",
         *(f"    {column.name!r}: {_reader(column)}," for column in used),

@@ -19,9 +19,9 @@ from phishtree.table.cells import MISSING, ColumnData, recode, seconds
 from phishtree.table.typed import Category, Column, Target
 
 # Text that stands for a missing value in a file, or where a number or a date is expected.
-MISSING_MARKS = ("", "?", "NA")
+MISSING_MARKERS = ("", "?", "NA")
 # Among numbers or dates these are missing values too; among words they may be categories.
-NUMBER_MISSING_MARKS = (
+NUMBER_MISSING_MARKERS = (
     *("na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", "\\n", "-", "--", "–", "—", ".", ".."),
     *("#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
 )
@@ -165,7 +165,7 @@ def _as_number(value: Category, column: Column) -> float:
     if not isinstance(value, str):
         return float(value)
     text = value.strip()
-    if text in MISSING_MARKS or text.lower() in (*NUMBER_MISSING_MARKS, *map(str.lower, column.missing_words)):
+    if text in MISSING_MARKERS or text.lower() in (*NUMBER_MISSING_MARKERS, *map(str.lower, column.missing_words)):
         return np.nan
     return _parse(text, column.kind)
 

@@ -2,7 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -32,7 +33,7 @@ _TIME = "the time"
 class ColumnReport:
     name: str
     kind: str
-    gaps: int  # The number of missing values; `train --json` gives it under this key.
+    n_missing: int
     categories: int | None = None
 
 
@@ -49,6 +50,14 @@ class ReadReport:
     columns: list[ColumnReport]
     left_out: dict[str, str]
     notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON, where a column's number of missing values has the key "gaps"."""
+        columns = [
+            {"name": each.name, "kind": each.kind, "gaps": each.n_missing, "categories": each.categories}
+            for each in self.columns
+        ]
+        return asdict(self) | {"columns": columns}
 
 
 @dataclass(frozen=True)

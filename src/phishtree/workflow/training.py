@@ -1,6 +1,6 @@
 """Cross-validate and fit: the whole of training, as the command line and the web page do it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Training:
         """Everything but the model itself, ready for JSON."""
         model = self.model
         return {
-            **asdict(self.reading),
+            **self.reading.to_dict(),
             "algorithm": model.algorithm,
             "pruning": self.settings.pruning,
             "trees": len(model.trees),

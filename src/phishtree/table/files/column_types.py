@@ -18,7 +18,7 @@ from phishtree.table.files.locales import (
     without_missing_words,
 )
 from phishtree.table.files.rows import TableFile
-from phishtree.table.matching import MISSING_MARKS, listed, missing_numbers, quoted
+from phishtree.table.matching import MISSING_MARKERS, listed, missing_numbers, quoted
 
 # Words among numbers are mistakes if they are this rare, or are a few spellings among this many distinct numbers.
 STRAY_SHARE = 0.05
@@ -44,7 +44,7 @@ def plain_numbers(texts: pl.Series, decimal: str | None) -> pl.Series | None:
     def cast(part: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
         numbers = part.cast(dtype, strict=False)
         failed = numbers.null_count() > part.null_count()
-        return None if failed and not part.filter(numbers.is_null()).is_in(MISSING_MARKS).all() else numbers
+        return None if failed and not part.filter(numbers.is_null()).is_in(MISSING_MARKERS).all() else numbers
 
     head = texts.slice(0, 16)
     if head.cast(pl.Int8, strict=False).null_count() == head.null_count():

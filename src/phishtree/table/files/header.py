@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS, listed, name_key
+from phishtree.table.matching import MISSING_MARKERS, NUMBER_MISSING_MARKERS, listed, name_key
 
 MAX_TITLE_ROWS = 50
 MAX_HEADER_ROWS = 3
@@ -117,8 +117,8 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     for at, cell in enumerate(row):
         if _FIGURE.fullmatch(cell):
             figures.append(cell)
-        elif cell not in MISSING_MARKS:
-            votes[_evidence(cell, [other[at] for other in below if other[at] not in MISSING_MARKS])] += 1
+        elif cell not in MISSING_MARKERS:
+            votes[_evidence(cell, [other[at] for other in below if other[at] not in MISSING_MARKERS])] += 1
     if votes["above figures"] >= max(1, votes["recurs"]):
         return True
     if not figures:
@@ -137,7 +137,7 @@ def _evidence(cell: str, column: list[str]) -> str:
     if cell in distinct:
         return "recurs"
     if 2 * sum(bool(_FIGURE.fullmatch(value)) for value in column[:50]) > len(column[:50]):
-        return "none" if cell.lower() in NUMBER_MISSING_MARKS else "above figures"
+        return "none" if cell.lower() in NUMBER_MISSING_MARKERS else "above figures"
     return "apart" if 2 * len(distinct) <= len(column) else "none"
 
 
@@ -180,9 +180,9 @@ def _is_extra_header(row: Row, body: Sequence[Row], options: ReadOptions) -> boo
         return False
     if set(row) <= {"", "-"}:  # Columns with no unit, unless the table marks missing values that way.
         return not any("-" in other for other in body)
-    missing = {*MISSING_MARKS, *NUMBER_MISSING_MARKS, *(word.lower() for word in options.missing)}
+    missing = {*MISSING_MARKERS, *NUMBER_MISSING_MARKERS, *(word.lower() for word in options.missing)}
     votes = Counter(
-        _evidence(cell, [other[at] for other in body if other[at] not in MISSING_MARKS])
+        _evidence(cell, [other[at] for other in body if other[at] not in MISSING_MARKERS])
         for at, cell in enumerate(row)
         if cell not in missing and cell.lower() not in missing and not cell[0].isdecimal()
     )

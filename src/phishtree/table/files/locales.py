@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.matching import MISSING_MARKS, NUMBER_MISSING_MARKS
+from phishtree.table.matching import MISSING_MARKERS, NUMBER_MISSING_MARKERS
 
 # Letters need a space beside the number, since CAD12 is more likely a code than a sum of money.
 _CURRENCY_CODE = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|kr|zł|Kč"
@@ -71,12 +71,12 @@ class Locale:
 def clean_text(texts: pl.Series) -> pl.Series:
     """Without padding, with accents composed, and with null for a missing value."""
     texts = texts.str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
-    return texts.set(texts.is_in(MISSING_MARKS).fill_null(False), None)
+    return texts.set(texts.is_in(MISSING_MARKERS).fill_null(False), None)
 
 
 def without_missing_words(texts: pl.Series) -> pl.Series:
     """With null for words such as n/a, which are missing values among numbers or dates."""
-    return texts.set(texts.str.to_lowercase().is_in(NUMBER_MISSING_MARKS).fill_null(False), None)
+    return texts.set(texts.str.to_lowercase().is_in(NUMBER_MISSING_MARKERS).fill_null(False), None)
 
 
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:

@@ -19,7 +19,7 @@ from phishtree.table.files.opening import as_text
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, counted
 from phishtree.table.matching import (
-    MISSING_MARKS,
+    MISSING_MARKERS,
     find_categories,
     find_names,
     listed,
@@ -207,7 +207,7 @@ class MatchedFile:
         codes = match_cells(cells, column, merge_spellings=True).values
         is_missing = codes == MISSING
         for code, n_rows in zip(*np.unique(cells.values[is_missing], return_counts=True), strict=True):
-            if code != MISSING and str(cells.categories[code]).strip() not in MISSING_MARKS:
+            if code != MISSING and str(cells.categories[code]).strip() not in MISSING_MARKERS:
                 self.unseen[name] += int(n_rows)
         return np.where(is_missing, np.nan, codes)
 

@@ -71,7 +71,7 @@ def _table_sheet(book: fastexcel.ExcelReader) -> int:
     heights = []
     for at in range(len(book.sheet_names)):
         sheet = book.load_sheet(at, header_row=None, dtypes="string")
-        heights.append(sheet.height * (sheet.visible == "visible"))
+        heights.append(sheet.height if sheet.visible == "visible" else 0)
         if heights[-1] > 1 and sheet.width > 1:
             return at
     return int(np.argmax(heights))
