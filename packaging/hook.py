@@ -16,5 +16,6 @@ class KernelHook(BuildHookInterface):
         if version == "editable":
             return
         self._folder = TemporaryDirectory()  # It is removed when the build's process ends.
-        subprocess.run([sys.executable, "-B", Path(self.root, "packaging/prebuild.py"), self._folder.name], check=True)
+        command = [sys.executable, "-B", Path(self.root, "packaging/prebuild.py"), self._folder.name]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         build_data["force_include"][self._folder.name] = "phishtree/runtime/machine_code/prebuilt"

@@ -67,3 +67,7 @@ def all_kernels():
             module = import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
             found += [each for each in vars(module).values() if isinstance(each, Kernel) and each.from_python]
     return list(dict.fromkeys(found))
+
+
+if __name__ == "__main__":
+    warm_up()
