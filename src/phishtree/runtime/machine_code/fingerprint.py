@@ -6,6 +6,7 @@ one installation to the next.
 
 import hashlib
 from collections.abc import Iterator
+from enum import EnumType
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -81,6 +82,8 @@ def _describe(value: Any) -> str:
         return repr(value)
     if isinstance(value, Kernel):
         return value.function.__qualname__
+    if isinstance(value, EnumType):
+        return repr(list(value))
     if isinstance(value, type) and issubclass(value, np.generic | tuple):
         return f"{value.__name__}{getattr(value, '_fields', '')}"
     return ""
