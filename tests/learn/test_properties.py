@@ -79,7 +79,9 @@ def test_a_whole_weight_equals_repeated_rows(settings, n_classes, seed):
 @pytest.mark.parametrize("pruning", PRUNINGS)
 @pytest.mark.parametrize("algorithm", TREES)
 def test_pruning_gives_a_sound_tree_with_no_more_nodes(algorithm, pruning, seed):
-    table, target = mixed_table(seed, 400, 2 + seed % 3, missing=0.15 * (seed % 2), most_categories=15)
+    # With more categories, pruned CART discounts them, and so starts from another tree than unpruned CART.
+    most_categories = 5 if algorithm == "cart" else 15
+    table, target = mixed_table(seed, 400, 2 + seed % 3, 0.15 * (seed % 2), most_categories)
     learned, held = (
         (table.take(slice(300)), target.take(slice(300))),
         (table.take(slice(300, None)), target.take(slice(300, None))),
