@@ -144,8 +144,10 @@ def _rank_groups(rank: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         return rank
     group_of_row = groups if _are_small_numbers(groups) else np.unique(groups, return_inverse=True)[1]
     sizes, rank_sums = np.bincount(group_of_row), np.bincount(group_of_row, rank)
+    used = np.flatnonzero(sizes)
+    order = used[np.lexsort((rank_sums[used], -sizes[used]))]
     group_rank = np.empty(len(sizes), np.int64)
-    group_rank[np.lexsort((rank_sums, -sizes))] = np.arange(len(sizes))  # Unused numbers come last.
+    group_rank[order] = np.arange(len(order))
     return group_rank[group_of_row]
 
 

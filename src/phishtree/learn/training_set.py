@@ -69,8 +69,9 @@ class TrainingSet:
         return self.splitter.hold_out(self.settings.held_out_fraction)
 
     def as_validation(self, marked: np.ndarray) -> ValidationSet:
-        weights = np.ones(np.count_nonzero(marked)) if self.weights is None else self.weights[marked]
-        return ValidationSet(self.table.take(marked), self.target.take(marked), weights)
+        rows = np.flatnonzero(marked)  # NumPy takes rows by number far sooner than by mask.
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        return ValidationSet(self.table.take(rows), self.target.take(rows), weights)
 
 
 def make_training_set(

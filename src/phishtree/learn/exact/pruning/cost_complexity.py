@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.exact.pruning.node_losses import ROUNDING, losses_as_leaf
-from phishtree.learn.exact.pruning.trimming import lowest_on_path, sum_of_children, trim
+from phishtree.learn.exact.pruning.trimming import sum_of_children, trim
 from phishtree.learn.settings import Settings
 from phishtree.learn.training_set import ValidationSet
 from phishtree.runtime.kernels import inlined, kernel
@@ -41,14 +41,15 @@ class LossCurve(NamedTuple):
     losses: np.ndarray
 
 
-def find_pruning_order(tree: Tree) -> PruningOrder:
-    """In one pass up the tree, rather than a search of the whole tree for each weakest subtree."""
-    steps = np.zeros(len(tree), PRUNING_STEP)
-    steps["gain"] = np.maximum(tree.gain, 0) / tree.weight[0]
-    steps["n_leaves"] = tree.n_children - 1
-    _merge_steps(tree.first_child, tree.n_children, steps)
-    own_alphas = np.where(tree.n_children > 0, steps["gain"] / steps["n_leaves"], 0)
-    return PruningOrder(lowest_on_path(tree.parents(), own_alphas), steps["is_step"], steps["gain"])
+def find_pruning_order(tree: Tree, gains: np.ndarray | None = None) -> PruningOrder:
+    """In one pass up the tree, rather than a search of the whole tree for each weakest subtree.
+
+    `gains` replaces the splits' own gains for each unit of the root's weight.
+    """
+    steps, alphas = np.zeros(len(tree), PRUNING_STEP), np.empty(len(tree))
+    steps["gain"] = np.maximum(tree.gain, 0) / tree.weight[0] if gains is None else gains
+    _merge_steps(tree.first_child, tree.n_children, steps, alphas)
+    return PruningOrder(alphas, steps["is_step"], steps["gain"])
 
 
 def cost_prune(tree: Tree, order: PruningOrder, alpha: float) -> Tree:
@@ -93,13 +94,14 @@ def choose_alpha(order: PruningOrder, curves: list[LossCurve]) -> float:
 
 
 @kernel
-def _merge_steps(first_child: np.ndarray, n_children: np.ndarray, steps: np.ndarray) -> None:
+def _merge_steps(first_child: np.ndarray, n_children: np.ndarray, steps: np.ndarray, alphas: np.ndarray) -> None:
     """A node is pruned no later than its parent, so its parent's step absorbs any that would come later."""
     for node in range(len(steps) - 1, -1, -1):
         own = steps[node]
         own.heap = own.left = own.right = EMPTY
         if n_children[node] == 0:
             continue
+        own.n_leaves = n_children[node] - 1
         heap = EMPTY
         for child in range(first_child[node], first_child[node] + n_children[node]):
             heap = _merge_heaps(steps, heap, np.int64(steps[child].heap))
@@ -110,6 +112,11 @@ def _merge_steps(first_child: np.ndarray, n_children: np.ndarray, steps: np.ndar
             latest.is_step = False
             heap = _merge_heaps(steps, np.int64(latest.left), np.int64(latest.right))
         own.heap, own.left, own.is_step = node, heap, True
+    alphas[0] = np.inf
+    for node in range(len(steps)):
+        alphas[node] = min(alphas[node], _alpha(steps, node)) if n_children[node] > 0 else 0.0
+        for child in range(first_child[node], first_child[node] + n_children[node]):
+            alphas[child] = alphas[node]
 
 
 @inlined

@@ -1,17 +1,23 @@
 """The loss that each node of a tree would have on validation rows, if it were a leaf."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from phishtree.learn.criteria import TargetSums, criterion_for
 from phishtree.learn.exact.pruning.arrivals import total_by_node
 from phishtree.learn.metrics import LEAST_PROBABILITY
 from phishtree.learn.settings import Settings
+from phishtree.learn.simd.views import by_reference
 from phishtree.learn.training_set import ValidationSet
-from phishtree.tree.algorithms import Scoring
+from phishtree.runtime.kernels import helper, kernel
 from phishtree.tree.arrays import Tree
 
 # The weights of fractional instances do not add up exactly, and rounding must not count as an improvement.
 ROUNDING = 1e-9
+# The scorings that add up over leaves, as kernels know them.
+ERRORS, BRIER, LOG_LOSS = range(3)
+CLASS_LOSSES = {"accuracy": ERRORS, "brier": BRIER, "log_loss": LOG_LOSS}
 
 
 def losses_as_leaf(tree: Tree, validation: ValidationSet, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
@@ -20,7 +26,9 @@ def losses_as_leaf(tree: Tree, validation: ValidationSet, settings: Settings) ->
     leaf_loss = criterion_for(settings.criterion, target).leaf_loss
     if leaf_loss is None:
         class_weights = class_weights_by_node(tree, validation)
-        return class_losses(tree.value, class_weights, settings.pruning_score), class_weights.sum(axis=1)
+        losses = np.empty(len(tree))
+        _fill_losses(_LeafLosses(CLASS_LOSSES[settings.pruning_score], tree.value, class_weights, losses))
+        return losses, class_weights.sum(axis=1)
     origin = tree.value[0, 0]
     distances = target.values - origin
     moments = np.column_stack([weights, weights * distances, weights * distances**2])
@@ -35,12 +43,37 @@ def class_weights_by_node(tree: Tree, validation: ValidationSet) -> np.ndarray:
     return total_by_node(tree, validation.table, labels, weights, len(target.classes))
 
 
-def class_losses(probabilities: np.ndarray, class_weights: np.ndarray, scoring: Scoring) -> np.ndarray:
-    """By node. `class_weights` may go on to classes that the tree does not know."""
-    known = class_weights[:, : probabilities.shape[1]]
-    if scoring == "log_loss":
-        return -np.einsum("ij,ij->i", known, np.log(np.maximum(probabilities, LEAST_PROBABILITY)))
-    if scoring == "brier":
-        squares = np.einsum("ij,ij->i", probabilities, probabilities)
-        return np.einsum("ij->i", class_weights) * (1 + squares) - 2 * np.einsum("ij,ij->i", known, probabilities)
-    return class_weights.sum(axis=1) - known[np.arange(len(known)), probabilities.argmax(axis=1)]
+class _LeafLosses(NamedTuple):
+    loss: int
+    probabilities: np.ndarray
+    class_weights: np.ndarray
+    losses: np.ndarray
+
+
+@kernel
+def _fill_losses(leaf_losses: _LeafLosses) -> None:
+    job = by_reference(leaf_losses)
+    for node in range(len(job.losses)):
+        job.losses[node] = class_loss(job.loss, job.probabilities[node], job.class_weights[node])
+
+
+@helper
+def class_loss(loss: int, probabilities: np.ndarray, class_weights: np.ndarray) -> float:
+    """One leaf's total loss. `class_weights` may go on to classes that the tree does not know."""
+    weight = 0.0
+    for label in range(len(class_weights)):
+        weight += class_weights[label]
+    if loss == ERRORS:
+        predicted = 0
+        for label in range(len(probabilities)):
+            if probabilities[label] > probabilities[predicted]:
+                predicted = label
+        return weight - class_weights[predicted]
+    total = weight if loss == BRIER else 0.0
+    for label in range(len(probabilities)):
+        probability = probabilities[label]
+        if loss == BRIER:
+            total += probability * (weight * probability - 2 * class_weights[label])
+        elif class_weights[label] > 0:
+            total -= class_weights[label] * np.log(max(probability, LEAST_PROBABILITY))
+    return total

@@ -11,9 +11,8 @@ from phishtree.tree.arrays import Tree
 def trim(tree: Tree, splits: np.ndarray) -> Tree:
     """The tree in which only the nodes marked in `splits` are still split."""
     splits = splits & (tree.n_children > 0)
-    parents = tree.parents()
-    reached = lowest_on_path(parents, splits)[parents] > 0
-    reached[0] = True
+    reached = np.zeros(len(tree), bool)
+    _mark_reached(tree.first_child, tree.n_children, splits, reached)
     return tree.select(reached, splits & reached)
 
 
@@ -36,14 +35,10 @@ def sum_of_children(tree: Tree, values: np.ndarray) -> np.ndarray:
     return np.bincount(tree.parents()[1:], values[1:], len(tree))
 
 
-def lowest_on_path(parents: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each node, the least of its own value and its ancestors'."""
-    lowest = values.astype(np.float64)
-    _pass_down_lowest(parents, lowest)
-    return lowest
-
-
 @kernel
-def _pass_down_lowest(parents: np.ndarray, values: np.ndarray) -> None:
-    for node in range(1, len(parents)):
-        values[node] = min(values[node], values[parents[node]])
+def _mark_reached(first_child: np.ndarray, n_children: np.ndarray, splits: np.ndarray, reached: np.ndarray) -> None:
+    reached[0] = True
+    for node in range(len(reached)):
+        if reached[node] and splits[node]:
+            for child in range(first_child[node], first_child[node] + n_children[node]):
+                reached[child] = True

@@ -6,17 +6,18 @@ judged by a score of their probabilities.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from phishtree.learn.criteria import ENTROPY
 from phishtree.learn.exact.learner import ExactLearner
 from phishtree.learn.exact.pruning.cost_complexity import find_pruning_order
-from phishtree.learn.exact.pruning.node_losses import class_losses, class_weights_by_node
-from phishtree.learn.exact.pruning.trimming import sum_of_children, trim
+from phishtree.learn.exact.pruning.node_losses import CLASS_LOSSES, ERRORS, class_weights_by_node
+from phishtree.learn.exact.pruning.subtrees import entropy_gains, score_subtrees
+from phishtree.learn.exact.pruning.trimming import trim
 from phishtree.learn.metrics import roc_auc
-from phishtree.learn.smoothing import shrunk_values
+from phishtree.learn.smoothing import smooth
 from phishtree.learn.training_set import ValidationSet
 from phishtree.tree.algorithms import Scoring
 from phishtree.tree.arrays import Tree
@@ -50,7 +51,7 @@ class Tuner:
         assert data.target.classes is not None
         self.learner = learner
         self.scoring: Scoring = data.settings.pruning_score
-        self.smoothings = SMOOTHINGS if data.settings.smoothing is None else (data.settings.smoothing,)
+        self.smoothings = np.array(SMOOTHINGS if data.settings.smoothing is None else [data.settings.smoothing], float)
         # Large leaves keep a noisy table's splits away from its outliers, and small ones let a clean rule be exact.
         smallest, large = learner.policy.min_leaf_rows, round(math.sqrt(len(data)))
         tunes_leaf = not learner.policy.multiway and large > 2 * smallest
@@ -61,62 +62,42 @@ class Tuner:
 
     def losses(self, tree: Tree, validation: ValidationSet) -> tuple[np.ndarray, np.ndarray]:
         """The tree's total validation loss by smoothing and price, and its number of leaves by price."""
-        parents, row_weight = tree.parents(), self.learner.data.row_weight
-        # A node is a leaf from the price that removes its split up to the price that removes its parent's.
-        start = self.prices.searchsorted(self._removal_prices(tree))
-        stop = start[parents]
-        stop[0] = len(self.prices)
-        leaves = np.flatnonzero(start < stop)
-        start, stop = start[leaves], stop[leaves]
-        class_weights = class_weights_by_node(tree, validation)[leaves]
-
-        def total_by_price(by_leaf: np.ndarray | None) -> np.ndarray:
-            n_bins = len(self.prices) + 1
-            return (np.bincount(start, by_leaf, n_bins) - np.bincount(stop, by_leaf, n_bins)).cumsum()[:-1]
-
-        losses = np.empty((len(self.smoothings), len(self.prices)))
-        for row, smoothing in zip(losses, self.smoothings, strict=True):
-            probabilities = shrunk_values(tree, parents, smoothing, row_weight).take(leaves, axis=0)
-            if self.scoring == "roc_auc":
-                subtrees = ((start <= step) & (step < stop) for step in range(len(self.prices)))
-                row[:] = [_ranking_loss(probabilities[kept], class_weights[kept]) for kept in subtrees]
-            else:
-                row[:] = total_by_price(class_losses(probabilities, class_weights, self.scoring))
-        return losses, total_by_price(None)
+        first_step = self.prices.searchsorted(self._removal_prices(tree))
+        class_weights, row_weight = class_weights_by_node(tree, validation), self.learner.data.row_weight
+        loss = CLASS_LOSSES.get(self.scoring, ERRORS)
+        losses, n_leaves = score_subtrees(
+            tree, first_step, len(self.prices), class_weights, loss, self.smoothings, row_weight
+        )
+        if self.scoring == "roc_auc":  # It does not add up over leaves, so each subtree is scored whole.
+            end_step = first_step[tree.parents()]
+            end_step[0] = len(self.prices)
+            for row, smoothing in zip(losses, self.smoothings, strict=True):
+                probabilities = smooth(tree, smoothing, row_weight).value
+                subtrees = ((first_step <= step) & (step < end_step) for step in range(len(self.prices)))
+                row[:] = [_ranking_loss(probabilities[leaves], class_weights[leaves]) for leaves in subtrees]
+        return losses, n_leaves
 
     def choose(self, losses: np.ndarray, n_leaves: np.ndarray) -> Choice:
         """From the losses by leaf size, smoothing and price, and the leaves by leaf size and price."""
         reach = len(NEIGHBOUR_WEIGHTS) // 2
-        padded = np.pad(losses, ((0, 0), (0, 0), (reach, reach)), "edge")
-        averaged = np.lib.stride_tricks.sliding_window_view(padded, len(NEIGHBOUR_WEIGHTS), axis=2) @ NEIGHBOUR_WEIGHTS
+        neighbours = np.arange(len(self.prices))[:, None] + np.arange(-reach, reach + 1)
+        averaged = losses.take(neighbours, axis=2, mode="clip") @ NEIGHBOUR_WEIGHTS
         size_factors = 1 + SIZE_PENALTY * np.log1p(n_leaves / READABLE_LEAVES)
         costs = np.maximum(averaged, LEAST_LOSS) * size_factors[:, None]
         # Of candidates that differ by rounding alone, take the first.
         size, smoothing, price = np.argwhere(costs <= costs.min() * (1 + 1e-9))[0]
-        return Choice(self.leaf_sizes[size], self.smoothings[smoothing], self.prices[price])
+        return Choice(self.leaf_sizes[size], self.smoothings.item(smoothing), self.prices[price])
 
     def prune(self, tree: Tree, price: float) -> Tree:
         return trim(tree, self._removal_prices(tree) > price)
 
     def _removal_prices(self, tree: Tree) -> np.ndarray:
         """By node: the price of a leaf from which it is not split."""
-        bits = tree.gain if self.learner.policy.criterion == ENTROPY else _information_gains(tree)
-        deviance = 2 * math.log(2) * bits / self.learner.data.row_weight
-        return find_pruning_order(replace(tree, gain=deviance)).alphas * tree.weight[0]
-
-
-def _information_gains(tree: Tree) -> np.ndarray:
-    """The entropy that each split of a Gini tree removes, discounted as its own gain was for having many levels."""
-
-    def decrease(impurity: np.ndarray) -> np.ndarray:
-        weighted = impurity * tree.weight
-        return weighted - sum_of_children(tree, weighted)
-
-    shares = tree.value
-    gini = decrease(1 - np.einsum("ij,ij->i", shares, shares))
-    entropy = decrease(-np.einsum("ij,ij->i", shares, np.log2(np.maximum(shares, np.finfo(float).tiny))))
-    kept_share = np.divide(tree.gain, gini, out=np.zeros(len(tree)), where=gini > 0)
-    return entropy * kept_share.clip(0, 1)
+        if self.learner.policy.criterion == ENTROPY:
+            nats = np.maximum(tree.gain, 0) * math.log(2)
+        else:
+            nats = entropy_gains(tree)
+        return find_pruning_order(tree, nats * (2 / self.learner.data.row_weight)).alphas
 
 
 def _ranking_loss(probabilities: np.ndarray, class_weights: np.ndarray) -> float:
