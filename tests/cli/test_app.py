@@ -130,6 +130,15 @@ def test_a_failed_write_names_the_file_and_keeps_the_old_one(tmp_path):
 
 
 @linux_only
+def test_a_failure_to_write_parquet_or_its_temporary_parts_names_the_place(tmp_path):
+    (out := tmp_path / "full.parquet").symlink_to("/dev/full")
+    arguments = ["check", "a.example", "-o", out]
+    assert in_shell('"$@"', *arguments) == (2, f"phishtree: cannot write {out}: No space left on device\n")
+    status, message = in_shell('ulimit -f 1; "$@"', *arguments)
+    assert status == 2 and message.startswith("phishtree: cannot write a temporary file in /")
+
+
+@linux_only
 def test_a_closed_pipe_is_quiet_under_a_table_too():
     reader, writer = os.pipe()
     os.close(reader)

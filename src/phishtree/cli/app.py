@@ -1,5 +1,6 @@
 """The `phishtree` program: finds the command, runs it, and turns failure into one line and a status."""
 
+import errno
 import gc
 import os
 import signal
@@ -29,6 +30,7 @@ COMMANDS = [
 
 # Status 1 is kept for `check --fail-on`, so that no failure can be taken for a verdict.
 BAD_INPUT, CRASHED, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main() -> NoReturn:
@@ -109,6 +111,11 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 
 def _cause(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.errno in NO_SPACE and error.strerror == os.strerror(error.errno):
+        import tempfile
+
+        # A failure to write any other file has had its name added.
+        return f"cannot write {error.filename or f'a temporary file in {tempfile.gettempdir()}'}: {error.strerror}"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):

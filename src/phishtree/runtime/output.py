@@ -29,6 +29,11 @@ class OutputFile(io.FileIO):
             self.failure = OSError(error.errno, f"cannot write {self.shown_as}: {error.strerror}")
             raise self.failure from None
 
+    def fileno(self) -> int:
+        if self.closefd:  # Polars would write to the descriptor itself, and its failures name no file.
+            raise io.UnsupportedOperation("fileno")
+        return super().fileno()
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
