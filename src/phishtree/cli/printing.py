@@ -85,7 +85,7 @@ def reading_lines(reading: "ReadReport") -> list[str]:
     ]
 
 
-def print_scores(scores: "Scores") -> None:
+def print_scores(scores: "Scores", with_brier_score: bool = False) -> None:
     if scores.accuracy is None:
         figures = {"R²": scores.r2, "RMSE": scores.rmse, "MAE": scores.mae}
         say("  " + "   ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None))
@@ -93,7 +93,10 @@ def print_scores(scores: "Scores") -> None:
         say(f"  accuracy {scores.accuracy:.2%}, against {scores.baseline:.2%} for the commonest class alone")
         if scores.roc_auc is not None:
             say(f"  AUC {scores.roc_auc:.3f}, against 0.5 for chance")
-        say(f"  log loss {scores.log_loss:.3f}, against {scores.baseline_log_loss:.3f} for the base rate alone", "")
+        say(f"  log loss {scores.log_loss:.3f}, against {scores.baseline_log_loss:.3f} for the base rate alone")
+        if with_brier_score:
+            say(f"  Brier score {scores.brier_score:.4f}")
+        say("")
         _print_classes(scores)
     if scores.warning:
         say_wrapped("", scores.warning)

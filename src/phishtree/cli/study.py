@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from phishtree.cli.judging import FoldOptions, ScoringOption
 from phishtree.cli.options import AsJson, ReadingOptions, RoleOptions, require_apart, with_groups
 from phishtree.cli.printing import print_json, print_table, reading_lines, remark, say_wrapped
 from phishtree.runtime.errors import InputError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 @with_groups
 def study(
     roles: RoleOptions,
+    fold_roles: FoldOptions,
     reading: ReadingOptions,
     file: Annotated[
         str | None,
@@ -30,6 +32,7 @@ def study(
         bool | None,
         typer.Option(help="Score a forest and boosting too; by default, unless the table is large."),
     ] = None,
+    scoring: ScoringOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare ID3, C4.5 and CART with every pruning by cross-validation, and recommend a tree.
@@ -46,12 +49,12 @@ def study(
     from phishtree.workflow.study.comparison import ENSEMBLES, TREES, quick_ensembles, require_choice, run_study
 
     file = str(cached_table(remark)) if file is None else file
-    data = describe(prepare(file, Roles(**roles), ReadOptions(**reading)))
+    data = describe(prepare(file, Roles(**roles, **fold_roles), ReadOptions(**reading)))
     if out:
         require_choice(data)
         _make_folder(out, file)  # A bad place shows before the long part.
     extras = quick_ensembles(data) if ensembles is None else ENSEMBLES if ensembles else ()
-    result = run_study(data, TREES + extras, subject_of(data.table))
+    result = run_study(data, TREES + extras, subject_of(data.table), scoring)
     saved = _save(result, out) if out else ["--out DIR saves that model, its drawings and an HTML report."]
     if as_json:
         remark(*reading_lines(data.reading), *filter(None, [wording.ceiling(result), wording.warning(result)]))

@@ -1,10 +1,11 @@
 """`phishtree train`: from a table to a scored and saved model."""
 
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 import typer
 
+from phishtree.cli.judging import JUDGING, FoldOptions, ScoringOption, choices
 from phishtree.cli.options import (
     AsJson,
     Cluster,
@@ -29,21 +30,18 @@ TOP_COLUMNS = 10
 _MODEL = "The model"
 
 
-def _listed(choices: Any) -> str:
-    return ", ".join(get_args(choices))
-
-
 class ModelOptions(TypedDict, total=False):
     """Fields of `Settings`, which supplies the default of any that is not given."""
 
     algorithm: Annotated[
-        Algorithm, option(_MODEL, f"One of {_listed(Algorithm)}; by default {DEFAULT_ALGORITHM}.", metavar="NAME")
+        Algorithm, option(_MODEL, f"One of {choices(Algorithm)}; by default {DEFAULT_ALGORITHM}.", metavar="NAME")
     ]
     pruning: Annotated[
-        Pruning, option(_MODEL, f"One of {_listed(Pruning)}; by default the algorithm's own.", metavar="NAME")
+        Pruning, option(_MODEL, f"One of {choices(Pruning)}; by default the algorithm's own.", metavar="NAME")
     ]
     multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
     max_depth: Annotated[int, option(_MODEL, "The most splits on any path.", metavar="N")]
+    max_leaf_nodes: Annotated[int, option(_MODEL, "The most leaves in a tree.", metavar="N")]
     min_samples_leaf: Annotated[int, option(_MODEL, "The fewest rows in a leaf.", metavar="N")]
     n_estimators: Annotated[int, option(_MODEL, "Trees in a forest, or boosting rounds.", "--trees", metavar="N")]
     random_state: Annotated[int, option(_MODEL, "Seeds the folds and any sampling.", "--seed", metavar="N")]
@@ -55,9 +53,17 @@ def train(
     file: File,
     settings: ModelOptions,
     roles: RoleOptions,
+    fold_roles: FoldOptions,
     reading: ReadingOptions,
     out: Annotated[str | None, typer.Option("--out", "-o", metavar="MODEL", help="Save the model here.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Folds of cross-validation; 0 turns it off.")] = FOLDS,
+    scoring: ScoringOption = None,
+    validation: Annotated[
+        str | None, option(JUDGING, "Prune, or stop boosting, on this table's rows.", metavar="FILE")
+    ] = None,
+    class_weight: Annotated[
+        str | None, option(_MODEL, "balanced, or weights such as bad=5,good=1.", metavar="WEIGHTS")
+    ] = None,
     as_json: AsJson = False,
     cluster: Cluster = None,
 ) -> None:
@@ -76,9 +82,12 @@ def train(
     if out == "-":
         raise InputError("the report takes standard output, so the model needs a file: -o MODEL")
     require_apart(out, file)
-    chosen = Settings(**settings)
+    if validation:
+        require_apart(out, validation)
+    chosen = Settings(**settings, scoring=scoring)
     with replacing(out) if out else nullcontext() as saved, on_cluster(cluster):  # Faults show before the long part.
-        training = train_and_score(prepare(file, Roles(**roles), ReadOptions(**reading)), chosen, folds)
+        data = prepare(file, Roles(**roles, **fold_roles, validation=validation), ReadOptions(**reading))
+        training = train_and_score(data, chosen, folds, class_weight)
         if saved:
             saved.write(model_to_bytes(training.model))
     summary = training.to_dict()
@@ -104,7 +113,7 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
     print_table(["column", "kind", "missing"], rows, n_words=2)
     if training.scores:
         say_wrapped("", f"By {training.method}, on rows that each model had not seen:")
-        print_scores(training.scores)
+        print_scores(training.scores, with_brier_score=training.settings.scoring == "brier")
     else:
         say("", "There was no cross-validation, so there are no scores.")
     model = training.model

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """The arguments of `Roles` and of `Settings`, and the number of folds."""
+    """The arguments of `Roles` and of `Settings`, and those of `train_and_score`."""
 
     roles: dict[str, Any]
     settings: dict[str, Any]
     folds: int
+    class_weight: str | None = None
 
 
 def read_columns(name: str, options: ReadOptions, data: bytes) -> list[str]:
@@ -61,7 +62,7 @@ def train(name: str, options: ReadOptions, plan: TrainingPlan, data: bytes) -> b
     settings = Settings(**plan.settings)
     with open_file(data, name, MAX_UNPACKED_BYTES) as upload:
         dataset = prepare(upload, Roles(**plan.roles), options)
-    training = train_and_score(dataset, settings, plan.folds)
+    training = train_and_score(dataset, settings, plan.folds, plan.class_weight)
     return orjson.dumps({**training.to_dict(), **model_view(training.model)})
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from phishtree.learn.settings import Settings
 from phishtree.phishing.urls.results import Verdict
 from phishtree.table.files.options import ReadOptions
-from phishtree.tree.algorithms import Algorithm, Pruning
+from phishtree.tree.algorithms import Algorithm, Pruning, Scoring
 from phishtree.web.jobs import TrainingPlan
 from phishtree.web.limits import MAX_CELLS, MAX_FOLDS, MAX_TREES, MAX_URLS
 from phishtree.workflow.defaults import FOLDS
@@ -46,6 +46,11 @@ class TrainingQuery(FileQuery):
     pruning: Pruning | None = Field(None, description="By default the algorithm's own.")
     folds: int = Field(FOLDS, ge=0, le=MAX_FOLDS, description="Folds of cross-validation; 0 turns it off.")
     max_depth: int | None = Field(None, ge=1, le=MAX_CELLS)
+    max_leaf_nodes: int | None = Field(None, ge=2, le=MAX_CELLS)
+    scoring: Scoring | None = Field(None, description="The score that chooses the tree's size.")
+    class_weight: str | None = Field(None, description="balanced, or weights such as bad=5,good=1.")
+    group: str | None = Field(None, description="A column whose equal values stay in one fold.")
+    time: str | None = Field(None, description="A column by which only later rows are tested on.")
     min_samples_leaf: int | None = Field(None, ge=1, le=MAX_CELLS)
     trees: int | None = Field(None, ge=1, le=MAX_TREES, description="Trees in a forest, or boosting rounds.")
     seed: int = Field(Settings.random_state, ge=0, lt=2**32)
@@ -55,9 +60,12 @@ class TrainingQuery(FileQuery):
     keep: list[str] = Field([], description="Columns to use though they look like identifiers.")
 
     def plan(self) -> TrainingPlan:
-        roles = self.model_dump(include={"target", "task", "categorical", "ignore", "keep"})
-        settings = self.model_dump(include={"algorithm", "pruning", "max_depth", "min_samples_leaf"})
-        return TrainingPlan(roles, settings | {"n_estimators": self.trees, "random_state": self.seed}, self.folds)
+        roles = self.model_dump(include={"target", "task", "categorical", "ignore", "keep", "group", "time"})
+        settings = self.model_dump(
+            include={"algorithm", "pruning", "scoring", "max_depth", "max_leaf_nodes", "min_samples_leaf"}
+        )
+        settings |= {"n_estimators": self.trees, "random_state": self.seed}
+        return TrainingPlan(roles, settings, self.folds, self.class_weight)
 
 
 class Span(BaseModel):

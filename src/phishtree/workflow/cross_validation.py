@@ -1,16 +1,17 @@
 """Fit and cross-validate on a dataset, with its weights, groups, times and validation rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from phishtree.learn.cross_validation import cross_predict
-from phishtree.learn.folds import assign_folds
-from phishtree.learn.repeats import find_repeats
+from phishtree.learn.folds import choose_folds
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
+from phishtree.learn.weights import weigh_classes
 from phishtree.table.typed import Target
 from phishtree.tree.model import Model
+from phishtree.workflow.class_weights import ClassWeight
 from phishtree.workflow.preparing import Dataset
 
 
@@ -25,22 +26,36 @@ class HeldOutPredictions:
     nodes: list[int]
 
 
-def fit(data: Dataset, settings: Settings) -> Model:
-    return train(data.table, data.target, settings)
+def fit(data: Dataset, settings: Settings, class_weight: ClassWeight = None) -> Model:
+    weights = weigh_classes(data.target, class_weight, data.weights)
+    model = train(data.table, data.target, settings, weights, data.validation, data.groups, data.times)
+    if class_weight is None:
+        return model
+    return replace(model, parameters=model.parameters | {"class_weight": class_weight})
 
 
 def folds_of(data: Dataset, n_folds: int, seed: int) -> np.ndarray:
-    repeats = find_repeats(data.table)
-    if repeats.n_rows and not repeats.are_natural:
-        return assign_folds(data.target, min(n_folds, repeats.n_distinct), seed, repeats.groups)
-    return assign_folds(data.target, min(n_folds, len(data.table)), seed)
+    """By the rule that pruning follows, so that reported scores are no more flattering than its own."""
+    return choose_folds(data.table, data.target, n_folds, seed, data.groups, data.times)
 
 
-def predict_held_out(data: Dataset, settings: Settings, folds: np.ndarray) -> HeldOutPredictions:
-    """Each fold's model is grown and pruned without that fold."""
-    predictions, nodes = cross_predict(data.table, data.target, settings, folds)
-    return HeldOutPredictions(data.target, predictions, None, folds, nodes)
+def predict_held_out(
+    data: Dataset, settings: Settings, folds: np.ndarray, class_weight: ClassWeight = None
+) -> HeldOutPredictions:
+    """Each fold's model is grown and pruned without that fold. Class weights steer the models, but not the scores."""
+    weights = weigh_classes(data.target, class_weight, data.weights)
+    predictions, nodes = cross_predict(
+        data.table, data.target, settings, folds, weights, data.validation, data.groups, data.times
+    )
+    scored = folds >= 0 if data.weights is None else (folds >= 0) & (data.weights > 0)
+    row_weights = None if data.weights is None else data.weights[scored]
+    return HeldOutPredictions(data.target.take(scored), predictions[scored], row_weights, folds[scored], nodes)
 
 
 def describe_folds(data: Dataset, folds: np.ndarray) -> str:
-    return f"{folds.max() + 1}-fold cross-validation"
+    method = f"{len(np.unique(folds[folds >= 0]))}-fold cross-validation"
+    if data.times is not None:
+        return f"{method} in time order (each fold is predicted from earlier rows)"
+    if data.groups is not None:
+        return f"{method} that keeps each group in one fold"
+    return method

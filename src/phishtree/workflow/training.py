@@ -1,6 +1,6 @@
 """Cross-validate and fit: the whole of training, as the command line and the web page do it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from phishtree.learn.settings import Settings
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
 from phishtree.tree.model import Model
+from phishtree.workflow.class_weights import parse_class_weight
 from phishtree.workflow.cross_validation import describe_folds, fit, folds_of, predict_held_out
 from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset, ReadReport
@@ -44,7 +45,7 @@ class Training:
         }
 
 
-def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS) -> Training:
+def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class_weight: str | None = None) -> Training:
     """`folds=0` skips cross-validation. A table with fewer rows than folds holds out one row at a time."""
     if folds < 0 or folds == 1:
         raise InputError(f"the number of folds must be 2 or more, or 0 for no cross-validation, not {folds}")
@@ -53,12 +54,15 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS) -> Tr
             f"the target {quoted(data.target.name)} is continuous, which only the cart algorithm predicts; "
             "if its numbers are classes, say --task classification"
         )
-    model = fit(data, settings)
+    by_class = parse_class_weight(class_weight, data.target)
+    model = fit(data, settings, by_class)
     if min(folds, len(data.table)) < 2:
         return Training(model, settings, data.reading)
     assigned = folds_of(data, folds, settings.random_state)
-    held_out = predict_held_out(data, settings, assigned)
+    held_out = predict_held_out(data, settings, assigned, by_class)
     scores = score(held_out.target, held_out.predictions, held_out.weights, held_out.folds)
+    if by_class and scores.warning:
+        scores = replace(scores, warning=f"{scores.warning} Class weights shift probabilities from the true rates.")
     return Training(model, settings, data.reading, len(held_out.nodes), describe_folds(data, assigned), scores)
 
 

@@ -105,6 +105,14 @@ def test_a_lucky_auc_does_not_win_a_large_tree_the_recommendation(recommend):
     assert recommend((0.25, 1, 0), (0.5, 300, 1.5)) == 1
 
 
+def test_a_rare_outcome_gets_a_tree_with_risk_bands():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3))
+    study = run_study(dataset(X, random.random(3000) < np.where(X[:, 0] > 1, 0.2, 0.02)), TREES[12:])
+    scores = study.judged(study.recommended).of_probabilities
+    assert 1 < study.recommended.nodes < 15 and scores.roc_auc > 0.7 and not wording.warning(study)
+
+
 def test_noise_is_said_to_be_no_better_than_the_base_rate():
     assert "no better than the base rate" in wording.warning(run_study(noise(300), TREES))
 

@@ -28,6 +28,7 @@ def _mean_of(by_row: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable
 SCORERS = {
     "brier": Scorer("Brier score", _mean_of(metrics.brier_scores), is_loss=True),
     "log_loss": Scorer("log loss", _mean_of(metrics.log_losses), is_loss=True, format=".3f"),
+    "roc_auc": Scorer("AUC", metrics.roc_auc, format=".3f"),
     "accuracy": Scorer("accuracy", _mean_of(metrics.is_right), format=".2%"),
 }
 
@@ -87,11 +88,15 @@ class Candidate:
 def score_held_out(held_out: HeldOutPredictions, scorer: Scorer, positive: int | None) -> HeldOutScores:
     actual, probabilities, weights = held_out.target.values, held_out.predictions, held_out.weights
     confusion = metrics.confusion_matrix(actual, probabilities.argmax(axis=1), probabilities.shape[1], weights)
+    of_probabilities = score_probabilities(actual, probabilities, weights, held_out.folds)
+    deciding = _estimate(held_out, scorer)
+    if scorer is SCORERS["roc_auc"]:  # Unlike the other scores, it is not pooled over the folds.
+        deciding = deciding._replace(value=0.5 if of_probabilities.roc_auc is None else of_probabilities.roc_auc)
     return HeldOutScores(
         accuracy=_estimate(held_out, SCORERS["accuracy"]),
-        deciding=_estimate(held_out, scorer),
+        deciding=deciding,
         of_classes=metrics.class_scores(confusion, positive),
-        of_probabilities=score_probabilities(actual, probabilities, weights, held_out.folds),
+        of_probabilities=of_probabilities,
         nodes=float(np.mean(held_out.nodes)),
     )
 
@@ -102,5 +107,6 @@ def _estimate(held_out: HeldOutPredictions, scorer: Scorer) -> Estimate:
         return scorer.measure(held_out.target.values[rows], held_out.predictions[rows], weights)
 
     by_fold = np.array([measure(held_out.folds == fold) for fold in np.unique(held_out.folds)])
+    by_fold = by_fold[np.isfinite(by_fold)]  # A fold of one class has no AUC.
     standard_error = by_fold.std(ddof=1) / np.sqrt(len(by_fold)) if len(by_fold) > 1 else 0.0
     return Estimate(measure(slice(None)), float(standard_error))

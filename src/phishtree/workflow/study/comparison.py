@@ -1,7 +1,7 @@
 """Run every candidate on the same folds, and recommend one tree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from phishtree.learn.settings import PRUNINGS, Settings
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.table.matching import quoted
+from phishtree.tree.algorithms import Scoring
 from phishtree.tree.model import Model
 from phishtree.workflow.cross_validation import fit, folds_of, predict_held_out
 from phishtree.workflow.defaults import FOLDS
@@ -22,6 +23,8 @@ from phishtree.workflow.study.candidates import SCORERS, Candidate, HeldOutScore
 from phishtree.workflow.study.subject import Subject
 
 SEED = 0
+# A proper score like log loss, but bounded: textbook trees give probabilities of 0, which would swamp log loss.
+DEFAULT_SCORING: Scoring = "brier"
 TREES = (
     *(Settings("id3", pruning) for pruning in PRUNINGS),
     *(Settings("c45", pruning) for pruning in PRUNINGS),
@@ -135,12 +138,14 @@ def run_study(
     data: Dataset,
     all_settings: Sequence[Settings] = (*TREES, *ENSEMBLES),
     subject: Subject | None = None,
-    scoring: str | None = None,
+    scoring: Scoring | None = None,
 ) -> Study:
-    """`scoring` chooses the recommended tree, and the size of those pruned by cross-validation."""
+    """`scoring` chooses the recommended tree, and steers each pruning that can judge by it."""
     require_choice(data)
     subject = subject or Subject()
-    scorer = SCORERS[scoring or "brier"]
+    scorer = SCORERS.get(scoring or DEFAULT_SCORING)
+    if scorer is None:
+        raise InputError(f"--scoring {scoring} is for numbers; the study takes one of {', '.join(SCORERS)}")
     labels = list(data.reading.classes)
     positive = labels.index(subject.positive_class) if subject.positive_class in labels else None
     repeats = find_repeats(data.table)
@@ -148,6 +153,8 @@ def run_study(
 
     def try_out(settings: Settings) -> Candidate:
         work = _work(settings)
+        if settings.pruning == "cost" or (settings.pruning in ("pre", "post", "both") and scoring != "roc_auc"):
+            settings = replace(settings, scoring=scoring)
         random = unseen = score_held_out(predict_held_out(data, settings, random_folds), scorer, positive)
         progress.advance(work / 2)
         if unseen_folds is not random_folds:
@@ -164,7 +171,7 @@ def run_study(
 def _both_kinds_of_fold(data: Dataset, repeats: Repeats) -> tuple[np.ndarray, np.ndarray]:
     """Random and unseen folds. The kind that decides is the one that `train` and pruning use."""
     deciding = folds_of(data, FOLDS, SEED)
-    if not repeats.n_rows:
+    if not repeats.n_rows or data.groups is not None or data.times is not None:
         return deciding, deciding
     if repeats.are_natural:
         return deciding, assign_folds(data.target, min(FOLDS, repeats.n_distinct), SEED, repeats.groups)
