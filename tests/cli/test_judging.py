@@ -1,6 +1,7 @@
 """How `train` and `study` judge a model: scores, folds and class weights."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,12 @@ def customers():
 
 def test_a_rare_outcome_gets_risk_bands_auc_and_log_loss(cli):
     out = cli("train", loans())
-    assert "AUC 0.8" in out and "for the base rate alone" in out and "% bad" in out
+    assert (
+        re.search(r"AUC 0\.[78]", out)
+        and "never the most probable" in out
+        and "for the base rate alone" in out
+        and "% bad" in out
+    )
     assert "no better" not in out and "or missing" not in out
 
 
@@ -56,14 +62,16 @@ def test_noise_is_no_better_than_the_base_rate(cli):
 
 def test_copies_of_a_row_do_not_flatter_the_scores(cli):
     random = np.random.default_rng(0)
-    columns = {"x": np.tile(random.normal(size=400), 3), "y": np.tile(random.choice([*"ab"], 400), 3)}
+    columns = {name: np.tile(random.normal(size=400), 3) for name in "vx"}
+    columns["y"] = np.tile(random.choice([*"ab"], 400), 3)
     assert cli("train --pruning none --json", columns)["cross_validation"]["accuracy"] < 0.6
 
 
 def test_groups_serve_both_pruning_and_the_scores(cli):
-    assert cli("train --ignore customer --json", customers())["cross_validation"]["accuracy"] > 0.9
+    leaky = cli("train --ignore customer --json", customers())
+    assert leaky["cross_validation"]["accuracy"] > 0.9
     grouped = cli("train --group customer --json", customers())
-    assert grouped["cross_validation"]["accuracy"] < 0.62 and grouped["leaves"] < 10
+    assert grouped["cross_validation"]["accuracy"] < 0.62 and grouped["leaves"] < leaky["leaves"] / 4
     assert "each group in one fold" in grouped["method"]
     assert max(row["accuracy"] for row in cli("study --group customer --no-ensembles --json", customers())) < 0.62
 

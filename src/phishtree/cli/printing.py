@@ -100,6 +100,11 @@ def print_scores(scores: "Scores", with_brier_score: bool = False) -> None:
         _print_classes(scores)
     if scores.warning:
         say_wrapped("", scores.warning)
+    elif len(scores.classes) == 2:
+        for index, each in enumerate(scores.classes):
+            if each.rows and not any(counts[index] for counts in scores.confusion):
+                advice = "Rank rows by its probability, which `predict --every-class` gives."
+                say_wrapped("", f"The class {each.label} is never the most probable. {advice}")
 
 
 def _print_classes(scores: "Scores") -> None:

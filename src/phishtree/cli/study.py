@@ -52,7 +52,7 @@ def study(
     data = describe(prepare(file, Roles(**roles, **fold_roles), ReadOptions(**reading)))
     if out:
         require_choice(data)
-        _make_folder(out, file)  # A bad place shows before the long part.
+        _make_folder(out, file)  # Report a bad folder now, not after the slow cross-validation.
     extras = quick_ensembles(data) if ensembles is None else ENSEMBLES if ensembles else ()
     result = run_study(data, TREES + extras, subject_of(data.table), scoring)
     saved = _save(result, out) if out else ["--out DIR saves that model, its drawings and an HTML report."]

@@ -1,5 +1,6 @@
 """`phishtree train`: from a table to a scored and saved model."""
 
+import os
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
@@ -71,8 +72,12 @@ def train(
 
     Example: phishtree train fruit.csv -o fruit.json --algorithm c45
     """
+    if settings.get("n_jobs", 0) > 0:  # Polars reads this once, when it is imported.
+        os.environ.setdefault("POLARS_MAX_THREADS", str(settings["n_jobs"]))
+
     from phishtree.cluster.connection import on_cluster
     from phishtree.learn.settings import Settings
+    from phishtree.runtime.threads import default_n_jobs
     from phishtree.table.files.options import ReadOptions
     from phishtree.tree.file import model_to_bytes
     from phishtree.workflow.preparing import prepare
@@ -85,7 +90,8 @@ def train(
     if validation:
         require_apart(out, validation)
     chosen = Settings(**settings, scoring=scoring)
-    with replacing(out) if out else nullcontext() as saved, on_cluster(cluster):  # Faults show before the long part.
+    # The file and the cluster are opened first, so that a fault in either shows before the slow fit.
+    with replacing(out) if out else nullcontext() as saved, on_cluster(cluster), default_n_jobs(chosen.n_jobs):
         data = prepare(file, Roles(**roles, **fold_roles, validation=validation), ReadOptions(**reading))
         training = train_and_score(data, chosen, folds, class_weight)
         if saved:

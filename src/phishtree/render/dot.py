@@ -125,12 +125,12 @@ def _legend(view: TreeView, shown: Outline) -> Iterator[str]:
 
 def _key_lines(key: Key) -> Iterator[str]:
     """A list is given whole or not at all."""
-    room = MOST_KEY_LINES
+    lines_left = MOST_KEY_LINES
     for name, categories in key.lists.items():
         lines = list(list_lines(name, categories, CAPTION_CHARACTERS))
-        if len(lines) > room:
+        if len(lines) > lines_left:
             lines = [f"{name}: {len(categories):,} categories, too many for a picture; draw to .html or .txt"]
-        room = max(room - len(lines), 1)
+        lines_left = max(lines_left - len(lines), 1)
         markup = "".join(_text(line, width=2 * CAPTION_CHARACTERS) + '<br align="left"/>' for line in lines)
         yield _font(markup, 9, GREY)
 

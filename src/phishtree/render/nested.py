@@ -18,9 +18,9 @@ def to_dict(model: Model) -> Any:
         branches: dict[Any, Any] = {}
         entry = {node.split.column.name: branches} if node.split else view.answer(node)
         holder.update(dict.fromkeys(keys, entry))
-        for place, child in enumerate(reversed(view.children(node))):
+        for from_last, child in enumerate(reversed(view.children(node))):
             assert node.split and child.condition
-            is_empty = node.split.has_empty_branch and place == 0
+            is_empty = node.split.has_empty_branch and from_last == 0
             stack.append((child, branches, child.condition.categories if is_empty else [_key(child.condition)]))
     return top[None]
 

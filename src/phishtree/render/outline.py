@@ -41,20 +41,20 @@ def outline(view: TreeView, max_depth: int | None) -> Outline:
 def _heaviest(view: TreeView) -> Outline:
     """Unfold the nodes that hold most rows, while there is room."""
     shown = Outline([view.root])
-    room = MOST_ABREAST - 1
+    free_width = MOST_ABREAST - 1
     waiting = [(0.0, 0, view.root)]
-    while waiting and room:
+    while waiting and free_width:
         node = heapq.heappop(waiting)[-1]
         children = view.children(node)
-        if len(children) - 1 > room:
-            if room < MOST_ABREAST // 2:
+        if len(children) - 1 > free_width:
+            if free_width < MOST_ABREAST // 2:
                 continue
             children.sort(key=lambda child: -child.weight)
-            kept = room * 2 // 3
+            kept = free_width * 2 // 3
             shown.left_out[node.id] = children[kept:]
             children = sorted(children[:kept], key=lambda child: child.id)
-            room -= 1  # For the box that stands for those left out.
-        room -= len(children) - 1
+            free_width -= 1  # For the box that stands for those left out.
+        free_width -= len(children) - 1
         shown.nodes += children
         for child in children:
             if child.split and child.depth < MOST_DEPTH:

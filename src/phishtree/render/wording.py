@@ -102,11 +102,11 @@ def title(view: TreeView) -> str:
     model = view.model
     if not model.is_ensemble:
         return f"{model_name(model)} for {model.target}" if model.target else model_name(model)
-    place = f"Tree {view.index} of {len(model.trees):,}"
+    which = f"Tree {view.index} of {len(model.trees):,}"
     if model.aggregation == "mean":
-        return f"{place} in a forest"
+        return f"{which} in a forest"
     label = model.labels[view.index % len(model.baseline) if len(model.baseline) > 1 else -1]
-    return f"{place}, boosting the log-odds of {label}"
+    return f"{which}, boosting the log-odds of {label}"
 
 
 def check_depth(max_depth: int | None) -> None:

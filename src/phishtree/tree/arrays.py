@@ -115,9 +115,7 @@ class Tree:
 
     def parents(self) -> np.ndarray:
         """Each node's parent; the root's is itself."""
-        inner = np.flatnonzero(self.n_children)
-        inner = inner[np.argsort(self.first_child[inner], kind="stable")]
-        return np.concatenate([[0], np.repeat(inner, self.n_children[inner])]).astype(np.int32)
+        return np.concatenate([[0], parents_of_children(self.first_child, self.n_children)]).astype(np.int32)
 
     def depth(self) -> int:
         """The number of splits on the longest path."""
@@ -127,6 +125,13 @@ class Tree:
             distance += distance[ancestor]
             ancestor = ancestor[ancestor]
         return int(distance.max())
+
+
+def parents_of_children(first_child: np.ndarray, n_children: np.ndarray) -> np.ndarray:
+    """The parent of each node that is not a root, in the order of those nodes."""
+    inner = np.flatnonzero(n_children)
+    inner = inner[np.argsort(first_child[inner], kind="stable")]
+    return np.repeat(inner, n_children[inner])
 
 
 LAYOUTS: dict[str, ArrayLayout] = {

@@ -17,7 +17,7 @@ from phishtree.tree.link_functions import LinkFunction, inverse_link
 Aggregation = Literal["single", "mean", "sum"]
 
 # Roughly what the interpreter needs to take one row down one tree.
-SECONDS_PER_WALK = 6e-5
+SECONDS_PER_ROW_AND_TREE = 6e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +151,7 @@ class Model:
 
     def _route(self, kernel: Kernel, table: Table, out: np.ndarray, n_jobs: int | None) -> np.ndarray:
         packed = self.packed
-        run = kernel.for_job(len(table) * len(self.trees) * SECONDS_PER_WALK)
+        run = kernel.for_job(len(table) * len(self.trees) * SECONDS_PER_ROW_AND_TREE)
         chunks = routing.chunks(table, len(self.trees))
         threads = thread_count(n_jobs) if len(chunks) > 1 else 1
         parallel_map(lambda chunk: run(packed, routing.row_block(table, chunk), out[chunk]), chunks, threads)

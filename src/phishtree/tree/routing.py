@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phishtree.runtime.kernels import frozen, helper, inlined
+from phishtree.runtime.kernels import helper, inlined
 from phishtree.table.typed import Table
-from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, TIE, Tree
+from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, TIE, Tree, parents_of_children
 from phishtree.tree.joined import join_trees
 
 # This many rows go down a tree together, so that the processor overlaps their waits for memory.
@@ -15,7 +15,7 @@ INTERLEAVED_ROWS = 128
 NO_LEAF = -1
 # A chunk has at most this many cells, and this many pairs of a row and a tree.
 CHUNK_CELLS = 1 << 17
-CHUNK_WALKS = 1 << 20
+CHUNK_ROW_TREE_PAIRS = 1 << 20
 
 # What `next_node` reads first, side by side in memory. `child` is the node's first child.
 STEP = np.dtype([("threshold", "f8"), ("column", "u4"), ("child", "u4"), ("n_levels", "u4")], align=True)
@@ -60,9 +60,7 @@ def pack_trees(trees: Sequence[Tree]) -> PackedTrees:
     to_missing[1::2] = missing - child
 
     parent = node.astype(np.uint32)
-    inner = np.flatnonzero(joined.n_children)
-    inner = inner[np.argsort(child[inner], kind="stable")]
-    parent[node != root] = np.repeat(inner, joined.n_children[inner])
+    parent[node != root] = parents_of_children(child, joined.n_children)
 
     value = joined.value.reshape(len(node), -1)
     highest = np.take_along_axis(value, value.argmax(axis=1, keepdims=True), axis=1)  # Quicker than max() by row.
@@ -95,7 +93,7 @@ class RowBlock(NamedTuple):
 
 def chunks(table: Table, n_trees: int) -> list[slice]:
     """Row ranges short enough to stay in the cache, and to notice Ctrl-C between."""
-    size = max(INTERLEAVED_ROWS, min(CHUNK_CELLS // len(table.columns), CHUNK_WALKS // n_trees))
+    size = max(INTERLEAVED_ROWS, min(CHUNK_CELLS // len(table.columns), CHUNK_ROW_TREE_PAIRS // n_trees))
     return [slice(start, start + size) for start in range(0, len(table), size)]
 
 
@@ -109,7 +107,7 @@ def row_block(table: Table, chunk: slice) -> RowBlock:
     if has_missing and np.isinf(cells).any():
         table.reject_infinity()
     return RowBlock(
-        cells=frozen(cells),
+        cells=cells,
         n_rows=n_rows,
         has_missing=has_missing,
         row_stride=np.uint64(1 if by_column else n_columns),

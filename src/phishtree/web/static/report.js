@@ -89,7 +89,11 @@ function reading({ rows, format, task, target, columns, notes, left_out }) {
     ...notes,
     ...Object.entries(left_out).map(([name, reason]) => `Left out ${name}: ${reason}.`),
   ];
-  const row = ({ name, kind, categories, gaps }) => [name, categories ? `${kind} (${amount(categories)})` : kind, amount(gaps)];
+  const row = ({ name, kind, categories, gaps: nMissing }) => [
+    name,
+    categories ? `${kind} (${amount(categories)})` : kind,
+    amount(nMissing),
+  ];
   const remarks = lines.map((line) => line && element("p.quiet", {}, line));
   return panel("How the table was read", remarks, table(["Column", "Kind", "Missing"], columns.map(row)));
 }

@@ -28,11 +28,11 @@ function paintCanvas(stage, project, distant) {
 }
 
 /** An edge is as thick as the share of rows that it carries: of the training rows, or of the sample. */
-function paintEdges({ tree, places, shares, view, root, cardSize }, pen, project, colours) {
+function paintEdges({ tree, positions, shares, view, root, cardSize }, pen, project, colours) {
   const { weight } = tree.nodes;
   const { clientWidth, clientHeight } = root;
   const stroke = (node, colour, thickness, leastRise) => {
-    if (node === 0 || !places.has(node)) return;
+    if (node === 0 || !positions.has(node)) return;
     const [from, to] = [project(tree.parent[node]), project(node)];
     const [x0, y0, x1, y1] = [from.x + from.width, from.y + from.height / 2, to.x, to.y + to.height / 2];
     const isOutside = x1 < 0 || x0 > clientWidth || Math.max(y0, y1) < 0 || Math.min(y0, y1) > clientHeight;
@@ -46,7 +46,7 @@ function paintEdges({ tree, places, shares, view, root, cardSize }, pen, project
   };
   // Where cards are thinner than a line, the short edges between them would only make a smear.
   const leastRise = cardSize.height * view.k < 2 ? 2 : 0;
-  for (const node of places.keys()) {
+  for (const node of positions.keys()) {
     stroke(node, colours.edge, Math.max((1.2 + (7 * weight[node]) / weight[0]) * view.k, 1), leastRise);
   }
   for (const [node, share] of shares) stroke(node, colours.lit, Math.max((1 + 4 * share) * view.k, 2), 0);

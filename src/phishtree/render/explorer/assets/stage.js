@@ -9,7 +9,7 @@ class Stage {
   selected = 0;
   shares = new Map();
   matches = new Set();
-  places = new Map();
+  positions = new Map();
   cards = new Map();
   view = d3.zoomIdentity;
 
@@ -29,7 +29,7 @@ class Stage {
       this.repaint();
     });
     this.handle = d3.select(this.root).call(this.zoom).on("dblclick.zoom", null);
-    new ResizeObserver(() => (this.isPlaced ? this.repaint() : this.fit(0.7))).observe(this.root);
+    new ResizeObserver(() => (this.isPositioned ? this.repaint() : this.fit(0.7))).observe(this.root);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.repaint());
   }
 
@@ -55,30 +55,30 @@ class Stage {
 
   /** A function from a node to its box on the screen. */
   projection() {
-    const { view, places } = this;
+    const { view, positions } = this;
     const across = Math.max(view.k, this.narrowest);
     const [width, height] = [this.cardSize.width * across, this.cardSize.height * view.k];
     return (node) => {
-      const { x, y } = places.get(node);
+      const { x, y } = positions.get(node);
       return { x: view.x + x * across, y: view.y + y * view.k, width, height };
     };
   }
 
   /** Lay out the unfolded nodes left to right, keeping `anchor` where it is on the screen. */
   layOut(anchor) {
-    const before = this.places.get(anchor);
+    const before = this.positions.get(anchor);
     const top = d3.hierarchy(0, (node) => (this.open.has(node) ? this.tree.children(node) : null));
     d3
       .tree()
       .nodeSize([this.cardSize.row, this.cardSize.column])
       .separation((a, b) => (a.parent === b.parent ? 1 : 1.2))(top);
-    this.places = new Map(top.descendants().map(({ data, x, y }) => [data, { x: y, y: x }]));
+    this.positions = new Map(top.descendants().map(({ data, x, y }) => [data, { x: y, y: x }]));
     this.width = top.height * this.cardSize.column + this.cardSize.width;
     this.layer.replaceChildren();
     this.cards.clear();
-    if (before) this.zoom.translateBy(this.handle, 0, before.y - this.places.get(anchor).y);
-    if (!this.places.has(this.selected))
-      this.select(this.tree.path(this.selected).findLast((n) => this.places.has(n)));
+    if (before) this.zoom.translateBy(this.handle, 0, before.y - this.positions.get(anchor).y);
+    if (!this.positions.has(this.selected))
+      this.select(this.tree.path(this.selected).findLast((n) => this.positions.has(n)));
     this.repaint();
   }
 
@@ -112,7 +112,7 @@ class Stage {
   /** Pan as little as will show the node, and `beyond` more to its right. */
   bringIntoView(node, beyond = 0) {
     if (this.view.k < READABLE_SCALE) return this.centre(node, 0.8);
-    const { x, y } = this.places.get(node);
+    const { x, y } = this.positions.get(node);
     const [left, top] = this.view.invert([MARGIN, MARGIN]);
     const [right, bottom] = this.view.invert([
       this.root.clientWidth - MARGIN,
@@ -123,18 +123,18 @@ class Stage {
   }
 
   centre(node, scale) {
-    const { x, y } = this.places.get(node);
+    const { x, y } = this.positions.get(node);
     this.zoom.scaleTo(this.handle, scale);
     this.zoom.translateTo(this.handle, x + this.cardSize.width / 2, y + this.cardSize.height / 2);
   }
 
   /** Show all of `nodes`. If that takes less than the `smallest` scale, keep `focus` in view instead. */
-  fit(smallest = 0, nodes = [...this.places.keys()], focus = 0) {
+  fit(smallest = 0, nodes = [...this.positions.keys()], focus = 0) {
     const { clientWidth, clientHeight } = this.root;
     if (!clientWidth || !clientHeight) return;
-    this.isPlaced = true;
+    this.isPositioned = true;
     let [right, top, bottom] = [0, Infinity, -Infinity];
-    for (const { x, y } of nodes.map((node) => this.places.get(node))) {
+    for (const { x, y } of nodes.map((node) => this.positions.get(node))) {
       [right, top, bottom] = [
         Math.max(right, x + this.cardSize.width),
         Math.min(top, y),
@@ -165,14 +165,14 @@ class Stage {
       return Math.hypot(x + width / 2 - event.offsetX, y + height / 2 - event.offsetY);
     };
     this.reveal(
-      [...this.places.keys()].reduce((best, next) => (distance(next) < distance(best) ? next : best)),
+      [...this.positions.keys()].reduce((best, next) => (distance(next) < distance(best) ? next : best)),
     );
   }
 
   press(event) {
     const { tree, selected: node } = this;
     const neighbour = (step) => {
-      const peers = [...this.places.keys()].filter((other) => tree.depth[other] === tree.depth[node]);
+      const peers = [...this.positions.keys()].filter((other) => tree.depth[other] === tree.depth[node]);
       this.reveal(peers[peers.indexOf(node) + step] ?? node);
     };
     const action = {
@@ -200,7 +200,7 @@ class Stage {
       this.frame = 0;
       const project = this.projection();
       const { clientWidth, clientHeight } = this.root;
-      const inView = [...this.places.keys()].filter((node) => {
+      const inView = [...this.positions.keys()].filter((node) => {
         const { x, y, width, height } = project(node);
         return x + 2 * width > 0 && x < clientWidth && y + height > 0 && y < clientHeight;
       });
@@ -231,7 +231,7 @@ class Stage {
 
   addCard(node) {
     const made = card(this.tree, node, this.open.has(node), () => this.toggle(node));
-    const { x, y } = this.places.get(node);
+    const { x, y } = this.positions.get(node);
     made.id = `${this.id}-${node}`;
     Object.assign(made.style, {
       left: `${x}px`,

@@ -64,7 +64,7 @@ class Box(NamedTuple):
         )
 
 
-def room_for_label(text: str, mark: Box, taken: list[Box]) -> Box | None:
+def label_position(text: str, mark: Box, taken: list[Box]) -> Box | None:
     """A free place beside the mark, if there is one."""
     across = LETTER_WIDTH * len(text) / 2
     up = LINE_HEIGHT / 2

@@ -23,8 +23,8 @@ from phishtree.workflow.study.report.axes import (
     Axis,
     Box,
     count_axis,
+    label_position,
     linear_axis,
-    room_for_label,
 )
 
 MOST_CURVES, MOST_CLASSES = 7, 30
@@ -87,7 +87,7 @@ def size_chart(study: Study) -> SizeChart:
         points.append(Point(candidates[0], Box(across, up, radius, radius), text))
     taken = [point.mark for point in points]
     for point in points:
-        point.label = room_for_label(point.text, point.mark, taken)
+        point.label = label_position(point.text, point.mark, taken)
         if point.label:
             taken.append(point.label)
     return SizeChart(x, y, points, (y.place(best.value), y.place(good_enough)))
@@ -100,11 +100,11 @@ def roc_chart(study: Study, held_out: HeldOutPredictions) -> RocChart:
     curves = []
     risk_class = TreeView(study.model).risk_class
     shown = _largest_classes(target, MOST_CURVES) if risk_class is None else [risk_class]
-    for place, at in enumerate(shown):
+    for order, at in enumerate(shown):
         curve = roc_curve(target.values == at, held_out.predictions[:, at], held_out.weights)
         pixels = dict.fromkeys(zip(x.place(curve.false_positive_rate), y.place(curve.true_positive_rate), strict=True))
         points = " ".join(f"{across:g},{up:g}" for across, up in pixels)
-        colour = class_colour(at if len(labels) <= MOST_CURVES else place) if risk_class is None else HIGH
+        colour = class_colour(at if len(labels) <= MOST_CURVES else order) if risk_class is None else HIGH
         curves.append(Curve(labels[at], colour, points, curve.area))
     return RocChart(x, y, curves)
 
@@ -113,15 +113,19 @@ def confusion(study: Study, held_out: HeldOutPredictions) -> Confusion:
     """Classes beyond the largest share one last row and column."""
     target, labels = held_out.target, list(study.data.reading.classes)
     shown = _largest_classes(target, len(labels) if len(labels) <= MOST_CLASSES + 1 else MOST_CLASSES)
-    place = np.full(len(labels), len(shown))
-    place[shown] = np.arange(len(shown))
+    row_of_class = np.full(len(labels), len(shown))
+    row_of_class[shown] = np.arange(len(shown))
     names = [labels[at] for at in shown]
     if len(shown) < len(labels):
         names.append(f"{len(labels) - len(shown):,} others")
     return Confusion(
-        names, confusion_matrix(place[target.values], place[held_out.predictions.argmax(axis=1)], len(names)).tolist()
+        names,
+        confusion_matrix(
+            row_of_class[target.values], row_of_class[held_out.predictions.argmax(axis=1)], len(names)
+        ).tolist(),
     )
 
 
 def _largest_classes(target: Target, most: int) -> list[int]:
-    return sorted(np.argsort(-np.bincount(target.values), kind="stable")[:most].tolist())
+    assert target.classes is not None
+    return sorted(np.argsort(-np.bincount(target.values, minlength=len(target.classes)), kind="stable")[:most].tolist())
