@@ -177,7 +177,6 @@ def test_validation_rows_tune_the_default_tree():
         (pt.CARTClassifier(cv="five"), None, "cv cannot split"),
         (pt.CARTClassifier(cv=GroupKFold(3)), None, "cv cannot split"),
         (pt.CARTClassifier(), [1, 2], "one label for each"),
-        (pt.CARTClassifier(), [None, *"ab" * 24, "a"], "row 0 .* missing"),
     ],
 )
 def test_bad_settings_name_their_cause(model, groups, cause):

@@ -42,6 +42,13 @@ def test_rows_that_repeat_by_nature_are_spread_over_the_folds():
     assert set(folds[(table.values == 0).all(axis=1)]) == set(range(5))
 
 
+def test_copies_in_a_table_of_one_measurement_are_not_natural():
+    values = np.random.default_rng(0).normal(size=(400, 1)).repeat(3, axis=0)
+    assert not find_repeats(Table((Column("x"),), values)).are_natural
+    codes = Table((Column("x", "categorical", tuple(range(400))),), np.arange(400).repeat(3)[:, None])
+    assert find_repeats(codes).are_natural
+
+
 def test_groups_stay_together_whatever_the_order_of_the_rows():
     table, target = mixed_table(0, 300)
     random = np.random.default_rng(0)

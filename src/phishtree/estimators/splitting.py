@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from phishtree.learn.folds import Fold
+from phishtree.learn.folds import Fold, number_groups
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.targets import one_column
 
 
@@ -15,12 +14,10 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     """Labels of any type, as numbers."""
     if groups is None:
         return None
-    numbers = read_cells(one_column(groups, "groups")[1], categorical=True).values
+    numbers = number_groups(one_column(groups, "groups")[1])
     if len(numbers) != n_rows:
         raise InputError(f"groups needs one label for each of the {n_rows:,} rows; it has {len(numbers):,}")
-    if (numbers == MISSING).any():
-        raise InputError(f"the group of row {np.argmax(numbers == MISSING)} (counting from 0) is missing")
-    return numbers.astype(np.int64)
+    return numbers
 
 
 def read_folds(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> list[Fold] | None:

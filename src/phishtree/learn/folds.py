@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phishtree.learn.repeats import find_repeats
 from phishtree.learn.shuffling import shuffle_by_content
 from phishtree.runtime.errors import InputError
+from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.typed import Table, Target
 
 # With folds in time order, the earliest rows are only ever learned from. This is their share, and their fold.
@@ -101,6 +102,13 @@ class Splitter:
     def _rank_groups(self, round_number: int) -> np.ndarray:
         rank = shuffle_by_content(self.table, self.target, self.weights, self.seed, round_number)
         return _rank_groups(rank, self._groups)
+
+
+def number_groups(labels: Any) -> np.ndarray:
+    """A column of labels of any type, as numbers. A row whose label is missing is a group of its own."""
+    cells = read_cells(labels, categorical=True)
+    alone = len(cells.categories) + np.arange(len(cells.values))
+    return np.where(cells.values == MISSING, alone, cells.values)
 
 
 def choose_folds(

@@ -15,6 +15,8 @@ from phishtree.table.typed import Table
 # With this many copies of the average row, or this share of all possible rows, a new row will seldom be unseen.
 MANY_COPIES = 10
 MOST_OF_THE_POSSIBLE = 0.5
+# A numeric column with more values than this is a measurement, which could have taken values between them too.
+MOST_DISCRETE_VALUES = 20
 TILE_ROWS = 128
 # A table's first rows are usually varied enough to show that far more rows are possible than occur.
 FIRST_ROWS = 1000
@@ -49,17 +51,19 @@ def find_repeats(table: Table) -> Repeats:
     first_rows = np.full(2 << n_rows.bit_length(), UNUSED, np.int32)
     job = _Grouping(locate(values), values.shape[1], np.zeros(n_rows, np.int64), first_rows, np.empty(n_rows, np.int64))
     n_distinct = _group_equal_rows(job)
-    are_natural = n_distinct < n_rows and (n_rows >= MANY_COPIES * n_distinct or _fills_its_space(values, n_distinct))
+    are_natural = n_distinct < n_rows and (n_rows >= MANY_COPIES * n_distinct or _fills_its_space(table, n_distinct))
     return Repeats(job.groups, n_distinct, are_natural)
 
 
-def _fills_its_space(values: np.ndarray, n_distinct: int) -> bool:
+def _fills_its_space(table: Table, n_distinct: int) -> bool:
     """Whether the distinct rows are most of those that the columns' values could make."""
-    for rows in (values[:FIRST_ROWS], values):
+    for rows in (table.values[:FIRST_ROWS], table.values):
         n_possible = 1
-        for column in rows.T:
-            n_possible *= len(np.unique(column))
-            if n_distinct < MOST_OF_THE_POSSIBLE * n_possible:
+        for column, values in zip(table.columns, rows.T, strict=True):
+            n_values = len(np.unique(values))
+            n_possible *= n_values
+            is_measurement = column.kind != "categorical" and n_values > MOST_DISCRETE_VALUES
+            if is_measurement or n_distinct < MOST_OF_THE_POSSIBLE * n_possible:
                 return False
     return True
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from phishtree.runtime.errors import InputError
-from phishtree.table.cells import MISSING, read_cells
+from phishtree.table.cells import read_cells
 from phishtree.table.files.column_types import TextColumn
 from phishtree.table.files.matched import MatchedFile, expecting_columns, find_columns
 from phishtree.table.files.opening import as_text, open_table
@@ -24,13 +24,6 @@ class _Schema:
     named: bool
     target: str
     classes: np.ndarray | None
-
-
-def read_groups(column: pl.Series) -> np.ndarray:
-    """A row whose group is missing is a group of its own."""
-    cells = read_cells(column, categorical=True)
-    alone = len(cells.categories) + np.arange(len(column))
-    return np.where(cells.values == MISSING, alone, cells.values)
 
 
 def read_times(column: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phishtree.learn.folds import number_groups
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.column_types import STRAY_SHARE, TextColumn, without_missing_labels
 from phishtree.table.files.loading import ChosenColumns, LoadedColumns, choose_columns, load_columns, resolve_names
@@ -19,7 +20,7 @@ from phishtree.table.files.unpacking import Source
 from phishtree.table.frames import to_table, to_target
 from phishtree.table.matching import listed, quoted
 from phishtree.table.typed import Table, Target
-from phishtree.workflow.holdout import read_groups, read_times, read_validation
+from phishtree.workflow.holdout import read_times, read_validation
 from phishtree.workflow.roles import Roles, Task, is_quantity, is_remarks, reason_to_leave_out, suspected_missing_code
 
 # Beyond this many classes, most must have two rows: every node keeps a count for each class.
@@ -107,7 +108,7 @@ def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | N
         target,
         _report(file, table, target, left_out),
         batch.weights,
-        read_groups(columns[group]) if group else None,
+        number_groups(columns[group]) if group else None,
         read_times(columns[time], time, batch.lines, file) if time else None,
         validation,
     )
