@@ -59,7 +59,8 @@ def thesis_table(folder: Path) -> str:
     rows = []
     for at, (name, make) in enumerate(ALGORITHMS.items()):
         for pruning, printed in THESIS.items():
-            peeking = [make(pruning=pruning).fit(X, y, X_val=X_test, y_val=y_test)]
+            validation = {} if pruning == "none" else {"X_val": X_test, "y_val": y_test}
+            peeking = [make(pruning=pruning).fit(X, y, **validation)]
             fair = [make(pruning=pruning, random_state=seed).fit(X, y) for seed in SEEDS]
             rows.append([name, pruning, cell(*printed[at]), measured(peeking), measured(fair)])
     return markdown(["algorithm", "pruning", "thesis", "ours, pruned on test rows", "ours, test rows unseen"], rows)

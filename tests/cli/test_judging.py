@@ -103,6 +103,14 @@ def test_class_weights_steer_the_model_and_are_not_called_rows(cli):
     assert load("m.json").class_weight == {"bad": 9}
 
 
+def test_a_files_row_weights_reach_the_model_and_the_scores(tmp_path, capsys):
+    rows = "a,yes,{9}\n" * 10 + "a,no\n" * 20 + "b,no\n" * 10
+    (tmp_path / "t.arff").write_text(f"@relation t\n@attribute x {{a,b}}\n@attribute y {{no,yes}}\n@data\n{rows}")
+    assert run(["train", str(tmp_path / "t.arff"), "--pruning", "none"]) == 0
+    out = capsys.readouterr().out
+    assert "x = a → yes  (weight 110," in out and "accuracy 83.33%" in out
+
+
 def test_a_validation_file_prunes_the_tree_or_is_refused(cli):
     other = loans(seed=1)
     pl.DataFrame(other | {"status": np.roll(other["status"], 1)}).write_csv("noise.csv")

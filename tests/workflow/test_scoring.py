@@ -31,6 +31,11 @@ def test_a_good_ranking_with_bad_probabilities_is_told_apart():
     assert "ranks rows better than chance, but" in scores_of(RISK * 4.9).warning
 
 
+def test_an_accurate_model_that_is_sometimes_certain_and_wrong_beats_the_base_rate():
+    scores = scores_of((ACTUAL ^ (np.arange(2000) % 40 == 0)).astype(float))
+    assert scores.log_loss > scores.baseline_log_loss and scores.warning is None
+
+
 def test_auc_is_the_mean_over_the_folds():
     folds = np.arange(2000) % 4
     expected = np.mean([roc_auc_score(ACTUAL[folds == fold], RISK[folds == fold]) for fold in range(4)])

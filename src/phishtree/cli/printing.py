@@ -1,6 +1,7 @@
 """Reports for the terminal. Text from a user's file is shown, never obeyed."""
 
 import json
+import math
 import shutil
 import sys
 import textwrap
@@ -100,6 +101,8 @@ def print_scores(scores: "Scores", with_brier_score: bool = False) -> None:
         _print_classes(scores)
     if scores.warning:
         say_wrapped("", scores.warning)
+    elif scores.beats_base_rate and (scores.log_loss or 0) > (scores.baseline_log_loss or math.inf):
+        say_wrapped("", "Log loss is high because the model is sometimes certain and wrong.")
     elif len(scores.classes) == 2:
         for index, each in enumerate(scores.classes):
             if each.rows and not any(counts[index] for counts in scores.confusion):

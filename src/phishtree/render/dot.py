@@ -77,7 +77,8 @@ def _rate_lines(view: TreeView, node: Node) -> Iterator[str]:
     if view.risk_class is not None or node.split is None:
         rate, *smoothed = wording.rate_parts(view, node)
         yield _font(_text(rate), 9.5)
-        yield from map(_small, smoothed)
+        if node.split is None:
+            yield from map(_small, smoothed)
 
 
 def _counts(view: TreeView, node: Node) -> str:

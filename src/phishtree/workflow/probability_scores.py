@@ -14,7 +14,8 @@ CLEARLY_ABOVE_CHANCE = 2.5
 class ProbabilityScores(NamedTuple):
     """`baseline_log_loss` is that of giving every row the classes' overall rates.
 
-    A model `beats_base_rate` if its log loss is lower than that by more than one standard error.
+    A model `beats_base_rate` if its log loss or Brier score is lower than the base rate's by more than one standard
+    error. Log loss alone would condemn an accurate tree for a few probabilities of 0.
     `auc_above_chance` is how far the AUC is above 0.5, in standard errors of a random ranking.
     """
 
@@ -47,21 +48,32 @@ def score_probabilities(
     actual: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None, folds: np.ndarray | None = None
 ) -> ProbabilityScores:
     """`folds` says which model gave each row's probabilities, if they come from cross-validation."""
-    class_weights = np.bincount(actual, weights)
+    class_weights = np.bincount(actual, weights, probabilities.shape[1])
+    base_rates = class_weights / class_weights.sum()
+    baseline = np.broadcast_to(base_rates, (len(actual), len(base_rates)))
     losses = metrics.log_losses(actual, probabilities)
-    baseline_losses = -np.log(np.maximum(class_weights[actual] / class_weights.sum(), metrics.LEAST_PROBABILITY))
-    gains = baseline_losses - losses
-    mean_gain = np.average(gains, weights=weights)
-    standard_error = math.sqrt(np.average((gains - mean_gain) ** 2, weights=weights) / len(actual))
+    baseline_losses = metrics.log_losses(actual, baseline)
+    errors = metrics.brier_scores(actual, probabilities)
+    baseline_errors = metrics.brier_scores(actual, baseline)
+    if probabilities.shape[1] == 2 < len(base_rates):  # Labels new to the model must not change the scale.
+        baseline_errors /= 2
     auc = cross_validated_auc(actual, probabilities, weights, folds)
     return ProbabilityScores(
         roc_auc=None if math.isnan(auc) else auc,
         log_loss=float(np.average(losses, weights=weights)),
         baseline_log_loss=float(np.average(baseline_losses, weights=weights)),
-        brier_score=float(np.average(metrics.brier_scores(actual, probabilities), weights=weights)),
-        beats_base_rate=bool(mean_gain > standard_error + 1e-12),
+        brier_score=float(np.average(errors, weights=weights)),
+        beats_base_rate=_is_lower(losses, baseline_losses, weights) or _is_lower(errors, baseline_errors, weights),
         auc_above_chance=0.0 if math.isnan(auc) else (auc - 0.5) / _chance_standard_error(actual),
     )
+
+
+def _is_lower(losses: np.ndarray, others: np.ndarray, weights: np.ndarray | None) -> bool:
+    """By more than the standard error of the rows' differences."""
+    gains = others - losses
+    mean_gain = np.average(gains, weights=weights)
+    standard_error = math.sqrt(np.average((gains - mean_gain) ** 2, weights=weights) / len(gains))
+    return bool(mean_gain > standard_error + 1e-12)
 
 
 def cross_validated_auc(

@@ -6,9 +6,10 @@ function nodeDetails(tree, node, reveal) {
   const { weight, answer, score, colour } = tree.nodes;
   const column = tree.splitColumn(node);
   const share = `${tree.support(node, "training row")} · ${percent(weight[node] / (weight[0] || 1))} of all`;
+  const isClassColour = !column && tree.risk_class === null; // Otherwise the colour shows risk.
   return [
     element("p.pt-kicker", {}, `${column ? "Split" : "Leaf"} · node ${node} · depth ${tree.depth[node]}`),
-    element("p.pt-subject", {}, !column && swatch(colour[node]), column ? column.name : answer[node]),
+    element("p.pt-subject", {}, isClassColour && swatch(colour[node]), column ? column.name : answer[node]),
     column?.description && element("p", {}, column.description),
     element(
       "p.pt-quiet",
