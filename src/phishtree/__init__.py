@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from phishtree.learn.measures import gini as gini
     from phishtree.learn.measures import gini_index as gini_index
     from phishtree.learn.measures import information_gain as information_gain
+    from phishtree.phishing.sources.checking import check_file as check_file
     from phishtree.phishing.urls.checking import check as check
     from phishtree.phishing.urls.checking import check_many as check_many
     from phishtree.runtime.errors import InputError as InputError
@@ -40,6 +41,7 @@ _HOMES = {
     "information_gain": "learn.measures",
     "InputError": "runtime.errors",
     "check": "phishing.urls.checking",
+    "check_file": "phishing.sources.checking",
     "check_many": "phishing.urls.checking",
     "on_cluster": "cluster.connection",
     "read_table": "table.files.loading",

@@ -105,7 +105,7 @@ def in_shell(line, *arguments):
 @linux_only
 @pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
 @pytest.mark.parametrize(
-    "arguments", [["--help"], ["check", "a.example"], ["check", "--file", FRUIT, "--column", "fruit"]]
+    "arguments", [["--help"], ["check", "a.example"], ["check", "--file", FRUIT.parents[1] / "README.md"]]
 )
 def test_a_full_or_closed_standard_output_is_one_line_and_status_2(arguments, redirection):
     status, message = in_shell(f'"$@" {redirection}', *arguments)

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 
+import polars as pl
 import pytest
+from messages import BAD, GOOD, mailbox, message
 
 from phishtree.cli.app import run
 
@@ -46,7 +48,7 @@ def test_control_characters_never_reach_standard_output(arguments, tmp_path, cap
     ],
 )
 def test_fail_on(url, fail_on, status, tmp_path):
-    (tmp_path / "links").write_text(url)
+    (tmp_path / "links").write_text(f"{url}\npaypal.com")
     for source in ([url], ["--file", "links"], ["--file", "links", "--json"]):
         assert run(["check", *source, "--fail-on", fail_on]) == status
 
@@ -65,6 +67,69 @@ def test_a_table_keeps_its_rows_and_runs_no_formula(tmp_path):
     assert (record["id"], record["domain"], record["domain_2"]) == ("007", "paypa1.com", "x")
 
 
+def table(capsys):
+    out, remarks = capsys.readouterr()
+    return list(csv.DictReader(io.StringIO(out))), remarks
+
+
+def test_each_link_in_an_argument_is_judged(capsys):
+    assert run(["check", f"{GOOD}<{BAD}>", "--jsonl", "--fail-on", "phishing"]) == 1
+    assert [json.loads(line)["url"] for line in capsys.readouterr().out.splitlines()] == [GOOD, BAD]
+
+
+def test_mail_by_link_by_message_and_by_domain(tmp_path, capsys):
+    (tmp_path / "inbox").write_bytes(mailbox(message(f"{GOOD} {BAD}"), message(attach={"a.pdf": b"%PDF-1"})))
+    assert run(["check", "-f", "inbox", "--fail-on", "phishing"]) == 1
+    rows, remarks = table(capsys)
+    assert [(row["file"], row["message"], row["url"]) for row in rows] == [("inbox", "1", GOOD), ("inbox", "1", BAD)]
+    assert "inbox, message 2: a.pdf is not text" in remarks and "2 messages: 1 phishing, 1 no-links" in remarks
+    assert run(["check", "-f", "inbox", "--by", "message", "--fail-on", "unexamined"]) == 1
+    assert [row["verdict"] for row in table(capsys)[0]] == ["phishing", "no-links"]
+    assert run(["check", "-f", "inbox", "--by", "domain", "-o", "out.jsonl"]) == 0
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert [json.loads(line)["domain"] for line in lines] == ["paypa1-secure.xyz", "bbc.co.uk"]
+
+
+def test_files_of_different_kinds_make_one_table(tmp_path):
+    (tmp_path / "a.eml").write_bytes(bytes(message(BAD)))
+    (tmp_path / "b.csv").write_text(f"file,URL\nx.doc,{GOOD}\n")
+    assert run(["check", "-f", "a.eml", "-f", "b.csv", "-o", "out.parquet"]) == 0
+    rows = pl.read_parquet("out.parquet").select("file_2", "line", "file", "url").rows()
+    assert rows == [("a.eml", None, None, BAD), ("b.csv", 2, "x.doc", GOOD)]
+
+
+def test_a_plain_list_says_its_source_when_asked(tmp_path, capsys):
+    (tmp_path / "links").write_text(f"url\n{GOOD}")
+    assert run(["check", "-f", "links", "--source"]) == 0
+    assert [(row["file"], row["line"]) for row in table(capsys)[0]] == [("links", "2")]
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.json", "out.parquet"])
+def test_a_message_with_no_link_is_no_success_and_replaces_nothing(out, tmp_path, capsys):
+    (tmp_path / "a.eml").write_bytes(bytes(message(attach={"a.pdf": b"%PDF-1"})))
+    (tmp_path / out).write_text("old")
+    assert run(["check", "-f", "a.eml", "-o", out, "--fail-on", "phishing"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "no link" in line and "a.pdf" in line and (tmp_path / out).read_text() == "old"
+
+
+def test_what_a_team_knows(tmp_path, capsys):
+    (tmp_path / "allow").write_text("# Ours\r\npaypa1-secure.xyz\r\n", "utf-16")
+    (tmp_path / "block").write_text("bbc.co.uk")
+    (tmp_path / "links").write_text(f"{BAD}\n{GOOD}\nnorthwlnd.com")
+    assert (
+        run(["check", "-f", "links", "--json", "--allow", "allow", "--block", "block", "--brand", "northwind.com"]) == 0
+    )
+    codes = [record["codes"][0] for record in json.loads(capsys.readouterr().out)]
+    assert codes == ["allowed", "blocked", "imitates_own_brand"]
+
+
+def test_column_names_that_polars_would_take_for_patterns(tmp_path, capsys):
+    (tmp_path / "in.csv").write_text(f"^a$,url,*\n=1,{GOOD},{BAD}\n")
+    assert run(["check", "-f", "in.csv"]) == 0
+    assert [(row["^a$"], row["checked_url"]) for row in table(capsys)[0]] == [("'=1", GOOD), ("'=1", BAD)]
+
+
 def test_standard_input():
     command = [sys.executable, "-m", "phishtree", "check", "--file", "-"]
     out = subprocess.run(command, input=b"paypa1.com\n\xff\xfe\npaypal.com", capture_output=True, check=True).stdout
@@ -72,28 +137,34 @@ def test_standard_input():
 
 
 def test_learn_then_use(tmp_path, capsys):
-    rows = [f"shop{n}.example/{'tulips,phishing' if n % 2 else 'roses,legitimate'}\n" for n in range(100)]
+    rows = [f"shop{n}.com/{'tulips,phishing' if n % 2 else 'roses,legitimate'}\n" for n in range(100)]
     (tmp_path / "team.csv").write_text("url,label\n" + "".join(rows))
     assert run(["check", "--learn", "team.csv", "-o", "team.detector"]) == 0
     assert "50 phishing and 50 legitimate" in capsys.readouterr().out
-    assert run(["check", "--model", "team.detector", "--json", "shop777.example/tulips", "shop777.example/roses"]) == 0
+    assert run(["check", "--model", "team.detector", "--json", "shop777.com/tulips", "shop777.com/roses"]) == 0
     assert [record["verdict"] for record in json.loads(capsys.readouterr().out)] == ["phishing", "low-risk"]
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("arguments", "cause"),
     [
         ([], "give either"),
         (["a.example", "--file", "links"], "give either"),
         (["--file", "absent"], "cannot read absent"),
         (["--file", "links", "-o", "links"], "is an input"),
+        (["links"], "use --file"),
+        (["absent.txt", "-o", "out.csv"], "use --file"),
+        (["--file", "links", "-o", "out.html"], ".json or .jsonl"),
+        (["--file", ".", "-o", "links"], "would destroy"),
+        (["--file", "links", "--by", "message"], "is for mail"),
+        (["a.example", "--allow", "absent"], "cannot read absent"),
         (["--learn", "links"], "needs -o"),
         (["a.example", "--label", "x"], "go with --learn"),
         (["a.example", "--model", "links"], "not a detector"),
     ],
 )
-def test_bad_use_gets_one_line(arguments, message, tmp_path, capsys):
+def test_bad_use_gets_one_line(arguments, cause, tmp_path, capsys):
     (tmp_path / "links").write_text("a.example")
     assert run(["check", *arguments]) == 2
     (line,) = capsys.readouterr().err.splitlines()
-    assert message in line
+    assert cause in line

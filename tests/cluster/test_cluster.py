@@ -250,5 +250,5 @@ def test_a_bad_address(bad):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"phishtree\[cluster\]"), on_cluster("127.0.0.1:1"):
+    with pytest.raises(InputError, match=r"pip install .*distributed"), on_cluster("127.0.0.1:1"):
         pass

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
+from messages import BAD, GOOD, mailbox, message
 
 from phishtree import check_many
 from phishtree.cli.app import run
@@ -13,7 +14,7 @@ from phishtree.phishing.uci import open_model
 from phishtree.tree.file import model_to_bytes
 from phishtree.web import jobs
 from phishtree.web.routes.pages import STATIC
-from phishtree.web.schemas import LinkResult, TrainingQuery, TrainingResult
+from phishtree.web.schemas import FileReport, LinkResult, TrainingQuery, TrainingResult
 
 EXAMPLE = STATIC / "emails.csv"
 LINKS = ["hxxp://paypa1-login[.]example/verify", "https://github.com/login", "", "=cmd|' /C calc'!A0", "bücher.example"]
@@ -27,7 +28,9 @@ def saved_as(kind):
     return out.getvalue()
 
 
-@pytest.mark.parametrize("urls", [[], LINKS[:1], LINKS, LINKS * 200, ["http://a.example/\udc80", "a.example"]])
+@pytest.mark.parametrize(
+    "urls", [[], [f"{GOOD} or {BAD}"], LINKS[:1], LINKS, LINKS * 200, ["http://a.example/\udc80", "a.example"]]
+)
 def test_check_answers_as_the_library_does(server, urls):
     answer = server.post("/api/check", content=json.dumps({"urls": urls})).json()
     assert answer == [result.to_dict() for result in check_many(urls)]
@@ -48,15 +51,31 @@ def test_csv_is_the_command_lines_and_holds_no_formula(server, tmp_path):
     assert "\n'=cmd" in answer.text
 
 
-@pytest.mark.parametrize("text", ["\n".join(LINKS), "ticket;url\n007;a.example/x\n008;not a link\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["\n".join(LINKS), "ticket;url\n007;a.example/x\n008;not a link\n", message(BAD).as_string()],
+    ids=["list", "table", "mail"],
+)
 @pytest.mark.parametrize("kind", ["csv", "json"])
 def test_a_file_of_links_is_answered_as_on_the_command_line(server, tmp_path, text, kind):
     source, out = tmp_path / "links.txt", tmp_path / f"out.{kind}"
     source.write_text(text, "utf-8")
     assert run(["check", "--file", str(source), "-o", str(out)]) == 0
-    answer = server.post("/api/check/file", params={"format": kind}, content=gzip.compress(text.encode()))
+    answer = server.post(
+        "/api/check/file", params={"format": kind, "name": str(source)}, content=gzip.compress(text.encode())
+    )
     read = json.loads if kind == "json" else bytes
     assert read(answer.content) == read(out.read_bytes())
+
+
+def test_a_report_says_what_was_read_and_sums_it_up(server):
+    inbox = mailbox(message(f"{GOOD} {BAD}"), message(attach={"a.pdf": b"%PDF-1"}))
+    answer = server.post("/api/check/file?format=report&name=inbox", content=inbox)
+    report = FileReport.model_validate(answer.json())
+    assert [row["verdict"] for row in report.messages] == ["phishing", "no-links"]
+    assert [row["domain"] for row in report.domains] == ["paypa1-secure.xyz", "bbc.co.uk"]
+    assert report.notes == ["Read 2 messages in inbox."]
+    assert report.unexamined == ["inbox, message 2: a.pdf is not text"] and answer.headers["x-unexamined"] == "1"
 
 
 @pytest.mark.parametrize(
@@ -82,6 +101,10 @@ def test_each_format_is_read_with_no_temporary_file(monkeypatch, tmp_path, kind)
     assert json.loads(jobs.train("x", query.options(), query.plan(), data))["rows"] == 800
 
 
+def test_a_word_for_a_missing_value_is_passed_on():
+    assert TrainingQuery(missing=["TBD"]).options().missing == ("TBD",)
+
+
 def test_a_tree_too_large_to_explore_can_still_be_saved(monkeypatch):
     monkeypatch.setattr(jobs, "MAX_EXPLORED_NODES", 10)
     model = open_model("uci")
@@ -97,7 +120,9 @@ def test_a_tree_too_large_to_explore_can_still_be_saved(monkeypatch):
         ("/api/check", b'["a.example"]', 422, '{"urls"'),
         ("/api/check", b'{"urls": "a.example"}', 422, "a list"),
         ("/api/check", b'{"urls": ["a.example", 7]}', 422, "urls[1]"),
-        ("/api/check/file", b"a,b\nhttp://a.example/,http://b.example/\n" * 2, 422, "--column"),
+        ("/api/check/file", b"colour,taste\nred,sweet\ngreen,sour\n", 422, "--column"),
+        ("/api/check/file?format=csv", b"Dear Sir", 422, "no link"),
+        ("/api/check", json.dumps({"urls": ["a.com " * 50_000]}).encode(), 413, "/api/check/file"),
         ("/api/train?name=mine.csv", b"", 422, "mine.csv"),
         ("/api/train", gzip.compress(b"a,b\n1,2\n" * 99)[:-9], 422, "cut short"),
         ("/api/train", gzip.compress(gzip.compress(b"a,b\n1,2\n")), 422, "twice"),

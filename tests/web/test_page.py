@@ -9,6 +9,7 @@ expect = pytest.importorskip("playwright.sync_api", reason="needs the playwright
 
 LURE = "hxxps://paypal.com.account-verify[.]example/signin/confirm.php"
 MARKUP = "<img src=x onerror=alert(1)>"
+TIGHT_MARKUP = "&lt;img/src=x&gt;"
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def press(page, name):
 
 
 def paste(page, *urls):
-    page.get_by_label("Links, one a line").fill("\n".join(urls))
+    page.get_by_label("Links, or text with links in it").fill("\n".join(urls))
     press(page, "Check links")
 
 
@@ -79,25 +80,27 @@ def test_pasted_links_show_their_domain_and_each_reasons_part(page):
     assert page.locator("main a").count() == 0
     press(page, "Invalid")
     expect(page.locator(".badge")).to_have_text(["Invalid"])
-    assert pl.read_csv(downloaded(page, "Download CSV"))["verdict"].to_list() == ["phishing", "low-risk", "invalid"]
+    assert pl.read_csv(downloaded(page, "Download CSV"))["verdict"].to_list() == [
+        "phishing",
+        "invalid",
+        "low-risk",
+        "invalid",
+    ]
 
 
 def test_markup_and_hidden_characters_in_a_link_stay_text(page):
-    paste(page, f"http://a.example/{MARKUP}", MARKUP, "http://a.example/\u202egpj.exe")
-    expect(page.locator(".verdict")).to_contain_text([MARKUP, MARKUP, "\\u202egpj.exe"])
+    paste(page, f"http://a.example/{TIGHT_MARKUP}", MARKUP, "http://a.example/\u202egpj.exe")
+    expect(page.locator(".verdict")).to_contain_text([TIGHT_MARKUP, MARKUP, "\\u202egpj.exe"])
     assert page.locator("main img").count() == 0
 
 
-def test_a_dropped_file_in_doubt_is_settled_then_paged_and_saved_whole(page):
-    drop(page, "log.csv", "a,b\n" + "".join(f"http://a{n}.example/,http://b{n}.example/\n" for n in range(150)))
-    assert "--column" in page.get_by_role("alert").text_content()
-    page.get_by_label("Column of links").fill("b")
-    page.keyboard.press("Enter")
+def test_a_dropped_file_is_paged_and_saved_whole(page):
+    drop(page, "log.csv", "id,url\n" + "".join(f"{n},http://b{n}.example/\n" for n in range(150)))
     assert page.locator(".real-domain").first.text_content() == "b0.example"
     press(page, "Show more (50 left)")
     expect(page.locator(".verdict")).to_have_count(150)
     saved = pl.read_csv(downloaded(page, "Download CSV"))
-    assert saved.columns == ["a", "b", "verdict", "probability", "reasons"] and len(saved) == 150
+    assert saved.columns == ["id", "url", "verdict", "probability", "reasons"] and len(saved) == 150
 
 
 def test_the_example_grows_and_its_saved_model_agrees_with_the_explorer(page):
@@ -173,9 +176,10 @@ def test_both_flows_by_keyboard_alone_at_phone_width(page):
 
 def test_the_api_docs_call_the_api_under_the_strict_policy(page):
     page.get_by_role("link", name="API").click()
-    page.locator('[data-path="/api/check"]').click()
-    press(page, "Execute")
-    assert '"verdict"' in page.locator(".live-responses-table").text_content()
+    docs = page.frame_locator("iframe")
+    docs.locator('[data-path="/api/check"]').click()
+    press(docs, "Execute")
+    assert '"verdict"' in docs.locator(".live-responses-table").text_content()
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,20 @@ import gzip
 import io
 import socket
 import zipfile
+from collections import Counter
+from contextlib import closing
+from functools import partial
 
 import httpx
 import polars as pl
 import pytest
+import uvicorn
+from uvicorn.server import ServerState
 
 from phishtree.phishing.urls.checking import detector_of
-from phishtree.web import limits
+from phishtree.web import bodies, checker, limits
 from phishtree.web.app import create_app
+from phishtree.web.connections import TimedProtocol
 
 
 def refusal(answer):
@@ -58,6 +64,73 @@ def test_a_large_body_is_refused_whether_chunked_or_only_announced(server, path,
     with socket.create_connection(("127.0.0.1", server.base_url.port), timeout=30) as connection:
         connection.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {limit + 1}\r\n\r\n".encode())
         assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def local_client(**options):
+    app = create_app(detector_of(None), **options)
+    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+
+
+@pytest.mark.parametrize("loopback", [True, False])
+@pytest.mark.parametrize(
+    ("host", "origin", "status"),
+    [
+        ("soc-tools.example", "https://soc-tools.example", 200),
+        ("127.0.0.1:8000", "https://soc-tools.example", 200),
+        ("soc-tools.example", "https://evil.example", 403),
+        ("evil.example", "http://evil.example", 400),
+    ],
+)
+def test_a_public_name_is_served_and_no_other(loopback, host, origin, status):
+    client = local_client(loopback=loopback, public_hosts=["soc-tools.example"])
+    assert asyncio.run(client.get("/health", headers={"host": host, "origin": origin})).status_code == status
+
+
+def test_stalled_bodies_are_few_and_brief_and_keep_out_no_small_check(monkeypatch):
+    monkeypatch.setattr(bodies, "MAX_JSON_SECONDS", 2)
+
+    async def stalled():
+        yield b" " * limits.MIB
+        await asyncio.sleep(60)
+
+    async def scene():
+        client = local_client()
+        requests = [client.post("/api/check", content=stalled()) for _ in range(100)]
+        answers = await asyncio.gather(*requests, client.post("/api/check", json={"urls": ["a.example"]}))
+        return Counter(answer.status_code for answer in answers)
+
+    assert asyncio.run(scene()) == {408: limits.MAX_LARGE_BODIES, 503: 100 - limits.MAX_LARGE_BODIES, 200: 1}
+
+
+def test_a_client_that_never_finishes_its_headers_is_dropped(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_IDLE_SECONDS", 0.2)
+
+    async def scene():
+        config = uvicorn.Config(create_app(detector_of(None)), log_config=None)
+        protocol = partial(TimedProtocol, config, ServerState(), {})
+        async with await asyncio.get_running_loop().create_server(protocol, "127.0.0.1", 0) as server:
+            reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
+            with closing(writer):
+                writer.write(b"POST /api/check HTTP/1.1\r\nHost: loc")
+                return await asyncio.wait_for(reader.read(), 30)
+
+    assert asyncio.run(scene()) == b""
+
+
+def test_health_fails_for_as_long_as_checks_do(monkeypatch):
+    warmed = checker.Checker(detector_of(None))
+    warmed.warm.set()
+    monkeypatch.setattr("phishtree.web.app.Checker", lambda _: warmed)
+
+    async def scene():
+        client = local_client()
+        with monkeypatch.context() as broken:
+            broken.setattr(checker, "check_many", lambda *_: 1 / 0)
+            assert (await client.post("/api/check", json={"urls": ["a.example"] * 99})).status_code == 500
+            failing = await client.get("/health")
+        return failing.status_code, failing.json()["status"], (await client.get("/health")).json()["status"]
+
+    assert asyncio.run(scene()) == (503, "failing", "ok")
 
 
 def packed_large(kind):

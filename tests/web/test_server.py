@@ -16,6 +16,7 @@ from serving import serving, wait_until
 from phishtree import check_many
 from phishtree.cli.app import run
 from phishtree.phishing.urls.file import detector_to_bytes, shipped_detector
+from phishtree.runtime.errors import install_command
 from phishtree.web.checker import MAX_INTERPRETED_LINKS
 from phishtree.web.limits import MAX_FITS
 
@@ -78,11 +79,20 @@ def test_stopping_in_a_fit_leaves_no_process_and_no_traceback(stop):
 
 def test_a_detector_of_ones_own_is_used_from_the_first_request(tmp_path):
     shipped, path = shipped_detector(), tmp_path / "wary.detector"
-    path.write_bytes(detector_to_bytes(replace(shipped, scale=shipped.scale._replace(intercept=50.0))))
+    path.write_bytes(detector_to_bytes(replace(shipped, calibration=shipped.calibration._replace(intercept=50.0))))
     with serving("--model", str(path), warm=False) as server:
-        [pasted] = server.post("/api/check", json={"urls": ["github.com"]}).json()
-        [filed] = server.post("/api/check/file", content=b"github.com\n").json()
+        [pasted] = server.post("/api/check", json={"urls": ["python.org"]}).json()
+        [filed] = server.post("/api/check/file", content=b"python.org\n").json()
     assert pasted["verdict"] == filed["verdict"] == "phishing"
+
+
+def test_a_teams_lists_and_public_name_reach_every_route(tmp_path):
+    (tmp_path / "block").write_text("bbc.co.uk")
+    options = ["--block", str(tmp_path / "block"), "--public-host", "https://SOC.example/"]
+    with serving(*options, warm=False) as server:
+        [pasted] = server.post("/api/check", json={"urls": ["bbc.co.uk"]}, headers={"host": "soc.example"}).json()
+        [filed] = server.post("/api/check/file", content=b"bbc.co.uk\n").json()
+    assert pasted["codes"][0] == filed["codes"][0] == "blocked"
 
 
 def test_a_port_in_use_is_one_line(server, capsys):
@@ -94,7 +104,7 @@ def test_a_port_in_use_is_one_line(server, capsys):
 def test_a_missing_extra_is_one_line(monkeypatch, capsys):
     monkeypatch.setattr("phishtree.cli.serve.find_spec", lambda name: None)
     assert run(["serve"]) == 2
-    assert capsys.readouterr().err == "phishtree: serve needs the web extra: pip install 'phishtree[web]'\n"
+    assert capsys.readouterr().err == f"phishtree: serve needs the web extra: {install_command('web')}\n"
 
 
 def test_at_the_first_start_ever_small_checks_do_not_wait_for_the_compiler(tmp_path):

@@ -99,10 +99,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
     """Loading Typer takes longer than checking a link, so `check URL... [--json]` does without it."""
     urls = [argument for argument in arguments[1:] if argument != "--json"]
     if urls and arguments[0] == "check" and not any(url.startswith("-") for url in urls):
-        from phishtree.cli.verdicts import show_results
-        from phishtree.phishing.urls.checking import check_many
+        from phishtree.cli.verdicts import check_arguments
+        from phishtree.phishing.urls.checking import detector_of
 
-        show_results(check_many(urls), "--json" in arguments)
+        check_arguments(urls, detector_of(None), "list" if "--json" in arguments else None)
         return 0
 
     from phishtree.cli.parsing import invoke

@@ -2,36 +2,65 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from typing import Literal
 
+from phishtree.phishing.urls.checking import check_each_link
+from phishtree.phishing.urls.detector import Detector
 from phishtree.phishing.urls.results import BASE_RATE, Result
+from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable, replacing
 
 ASSUMPTION = f"Probabilities assume that {BASE_RATE:.0%} of the links checked are phishing. No link was opened."
 # Terminal colours. Low-risk is not green, which would read as safe.
 COLOURS = {"phishing": 31, "suspicious": 33, "low-risk": 36, "invalid": 35}
 MAX_SHOWN = 300
+JsonStyle = Literal["list", "lines"]
+# No top-level domain is one of these, so such an argument is a file's name even if there is no such file.
+_FILE_NAME = re.compile(r"[^/\\:\s]+\.(?:txt|[ct]sv|log|eml|mbox|jsonl?|xlsx?|parquet|gz|html?)", re.IGNORECASE)
 
 
-def show_results(results: Iterable[Result], as_json: bool = False, out: str | None = None) -> None:
-    if as_json:
-        write_json_list((json.dumps(result.to_dict()) for result in results), out)
-        return
+def check_arguments(
+    arguments: Sequence[str], detector: Detector, json_style: JsonStyle | None = None, out: str | None = None
+) -> list[Result]:
+    """Judge and show each link in each argument."""
+    refuse_file_names(arguments)
+    results = [result for found in check_each_link(detector, arguments) for result in found]
+    if json_style:
+        write_json((json.dumps(result.to_dict()) for result in results), out, json_style)
+    else:
+        _print_results(results)
+    return results
+
+
+def refuse_file_names(arguments: Sequence[str]) -> None:
+    """With --file forgotten, a file's name would be judged in the place of its links."""
+    for argument in arguments:
+        if _FILE_NAME.fullmatch(argument) or os.path.exists(argument):  # noqa: PTH110 - Path fails on long text.
+            raise InputError(f"{argument} names a file; use --file to check its links, or put http:// before a link")
+
+
+def _print_results(results: Iterable[Result]) -> None:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for result in results:
         print(*_lines(result, coloured), sep="\n", end="\n\n")
     print(ASSUMPTION)
 
 
-def write_json_list(records: Iterable[str], out: str | None) -> None:
-    """A list of one record a line. `json.dumps` gives them in ASCII, so that no control character is written raw."""
+def write_json(records: Iterable[str], out: str | None, style: JsonStyle | None) -> None:
+    """One record a line. `json.dumps` gives them in ASCII, so that no control character is written raw."""
     with nullcontext(sys.stdout.buffer) if out is None or out == "-" else replacing(out) as stream:
-        stream.write(b"[")
-        for number, record in enumerate(records):
-            stream.write((b",\n" if number else b"\n") + record.encode())
-        stream.write(b"\n]\n")
+        if style == "lines":
+            stream.writelines(record.encode() + b"\n" for record in records)
+            return
+        opening = b"[\n"
+        for record in records:
+            stream.write(opening + record.encode())
+            opening = b",\n"
+        stream.write(b"\n]\n" if opening == b",\n" else b"[]\n")
 
 
 def _lines(result: Result, coloured: bool) -> list[str]:

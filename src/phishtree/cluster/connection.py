@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from phishtree.runtime.errors import InputError
+from phishtree.runtime.errors import InputError, install_command
 from phishtree.runtime.workers import using
 
 CONNECT_SECONDS = 5
@@ -23,7 +23,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
         yield
         return
     if find_spec("distributed") is None:
-        raise InputError("a cluster needs Dask, which is not installed: pip install 'phishtree[cluster]'")
+        raise InputError(f"a cluster needs Dask, which is not installed: {install_command('cluster')}")
     _require_scheduler(address)
 
     from distributed import Client

@@ -2,7 +2,7 @@
 
 import asyncio
 import mimetypes
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI, Request, Response
@@ -28,8 +28,8 @@ from phishtree.web.workers import WorkerPool
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
-    """`loopback` says that the server listens only there, so that any other Host header is foreign."""
+def create_app(detector: Detector, loopback: bool = True, public_hosts: Sequence[str] = ()) -> ASGIApp:
+    """`loopback` says that the server listens only there. `public_hosts` are the names that a proxy serves it by."""
     checker = Checker(detector)
     fitters = WorkerPool(MAX_FITS, "fits")
     readers = WorkerPool(MAX_READS, "files")
@@ -52,14 +52,17 @@ def create_app(detector: Detector, loopback: bool = True) -> ASGIApp:
         ),
     )
 
-    @app.get("/health", tags=["Server"], response_model=Health)
+    @app.get("/health", tags=["Server"], response_model=Health, responses={503: {"model": Health}})
     async def health() -> Response:
+        """The status is `failing`, with 503, for as long as links cannot be checked."""
+        if not await checker.is_working():
+            return json_response(to_json({"status": "failing", "warm": False}), 503)
         return json_response(to_json({"status": "ok", "warm": checker.warm.is_set()}))
 
     add_checking(app, checker, readers)
     add_growing(app, fitters, readers)
     add_pages(app)
-    return Guard(app, loopback)
+    return Guard(app, loopback, public_hosts)
 
 
 async def _error_response(_: Request, error: Exception) -> Response:

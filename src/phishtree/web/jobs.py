@@ -1,17 +1,18 @@
 """What workers do with an upload. Each imports its libraries when it runs, which the server itself then need not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from phishtree.runtime.errors import InputError
 from phishtree.table.files.options import ReadOptions
-from phishtree.table.files.unpacking import open_file, require_size
+from phishtree.table.files.unpacking import TooLarge, open_file, require_size
 from phishtree.web.limits import MAX_CELLS, MAX_EXPLORED_NODES, MAX_FILE_LINKS, MAX_UNPACKED_BYTES, Refusal
 
 if TYPE_CHECKING:
-    import polars as pl
-
+    from phishtree.phishing.sources.found import LinkBatch
+    from phishtree.phishing.sources.reading import LinkFile
     from phishtree.tree.model import Model
 
 
@@ -32,24 +33,39 @@ def read_columns(name: str, options: ReadOptions, data: bytes) -> list[str]:
         return list(file.names)
 
 
-def read_links(name: str, options: ReadOptions, column: str | None, data: bytes) -> tuple[list["pl.DataFrame"], str]:
-    """A file's rows, and which column holds the links."""
+def read_links(name: str, options: ReadOptions, column: str | None, data: bytes) -> "LinkFile":
+    """The file with all its batches read, so that it pickles."""
+    from phishtree.phishing.sources.found import Account
     from phishtree.phishing.sources.reading import open_links
+
+    account = Account()
+    try:
+        with (
+            open_file(data, name, MAX_UNPACKED_BYTES) as upload,
+            open_links(upload, column, options, MAX_UNPACKED_BYTES, account) as links,
+        ):
+            return replace(links, batches=iter(_within_limits(links)))
+    except TooLarge:
+        raise
+    except InputError as error:
+        raise Refusal(422, str(error), {"columns": account.columns, "sheets": account.sheets}) from None
+
+
+def _within_limits(links: "LinkFile") -> list["LinkBatch"]:
     from phishtree.table.files.rows import require_cells
 
-    frames = []
+    batches = []
     n_rows = n_bytes = 0
-    with open_file(data, name, MAX_UNPACKED_BYTES) as upload, open_links(upload, column, options) as links:
-        for frame in links.frames:
-            frames.append(frame)
-            n_rows += len(frame)
-            if n_rows > MAX_FILE_LINKS:
-                raise Refusal(413, f"{name} has more than the {MAX_FILE_LINKS:,} links allowed; use the command line")
-            require_cells(n_rows * frame.width, MAX_CELLS, name)
-            # Parquet stores a repeated text once, but the answer spells it out in every row.
-            n_bytes += sum(int(cells.str.len_bytes().cast(int).sum()) for cells in frame)
-            require_size(n_bytes, MAX_UNPACKED_BYTES, name)
-    return frames, links.column
+    for batch in links.batches:
+        batches.append(batch)
+        n_rows += len(batch) + sum(not message.links for message in batch.messages)
+        if n_rows > MAX_FILE_LINKS:
+            raise Refusal(413, f"{links.name} has more than the {MAX_FILE_LINKS:,} links allowed; use the command line")
+        require_cells(n_rows * len(links.columns), MAX_CELLS, links.name)
+        # Parquet stores a repeated text once, but the answer spells it out in every row.
+        n_bytes += sum(int(cells.alias("").str.len_bytes().cast(int).sum()) for cells in batch.cells)
+        require_size(n_bytes, MAX_UNPACKED_BYTES, links.name)
+    return batches
 
 
 def train(name: str, options: ReadOptions, plan: TrainingPlan, data: bytes) -> bytes:

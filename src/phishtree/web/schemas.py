@@ -1,5 +1,6 @@
 """The API's parameters and answers, as the OpenAPI document describes them."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -36,8 +37,8 @@ class FileQuery(BaseModel):
 
 
 class LinkFileQuery(FileQuery):
-    column: str | None = Field(None, description="The table's column of links, if that is in doubt.")
-    format: Literal["json", "csv"] = "json"
+    column: str | None = Field(None, description="Check only this column of a table.")
+    format: Literal["json", "csv", "report"] = "json"
 
 
 class TrainingQuery(FileQuery):
@@ -58,6 +59,10 @@ class TrainingQuery(FileQuery):
     categorical: list[str] = Field([], description="Columns to take as categories.")
     ignore: list[str] = Field([], description="Columns to leave out.")
     keep: list[str] = Field([], description="Columns to use though they look like identifiers.")
+    missing: list[str] = Field([], description="Further words for a missing value: TBD, or age=999 for one column.")
+
+    def options(self) -> ReadOptions:
+        return replace(super().options(), missing=self.missing)
 
     def plan(self) -> TrainingPlan:
         roles = self.model_dump(include={"target", "task", "categorical", "ignore", "keep", "group", "time"})
@@ -89,6 +94,24 @@ class LinkResult(BaseModel):
     domain_start: int
 
 
+class FileLinkResult(LinkResult):
+    """With the other cells of its row: beside these fields in a list, and under `cells` in a report."""
+
+    model_config = ConfigDict(extra="allow")
+
+    found_in: dict[str, str | int] = Field(description="Its file, and its message, part, sheet, line, row or column.")
+
+
+class FileReport(BaseModel):
+    results: list[FileLinkResult]
+    domains: list[dict[str, Any]] = Field(description="As `check --by domain` gives them.")
+    messages: list[dict[str, Any]] = Field(description="As `check --by message` gives them.")
+    notes: list[str] = Field(description="What was read.")
+    unexamined: list[str] = Field(description="Each attachment or file that was not examined, and why.")
+    columns: list[str] = Field(description="What `column` may be.")
+    sheets: list[str] = Field(description="What `sheet` may be.")
+
+
 class ModelView(BaseModel):
     model: str = Field(description="The text of the model file.")
     explorer: dict[str, Any] | None = Field(description="For the page's tree explorer; null if the tree is too large.")
@@ -108,7 +131,7 @@ class TrainingResult(ModelView):
 
 
 class Health(BaseModel):
-    status: Literal["ok"]
+    status: Literal["ok", "failing"]
     warm: bool = Field(description="False for the first seconds, while checks are slower.")
 
 

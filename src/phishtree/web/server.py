@@ -4,12 +4,15 @@ import gc
 import ipaddress
 import socket
 import sys
+from collections.abc import Sequence
 
 import uvicorn
 
 from phishtree.phishing.urls.detector import Detector
 from phishtree.runtime.errors import InputError
 from phishtree.web.app import create_app
+from phishtree.web.connections import TimedProtocol
+from phishtree.web.guard import public_host
 
 BACKLOG = 2048
 SHUTDOWN_SECONDS = 1
@@ -18,12 +21,14 @@ SHUTDOWN_SECONDS = 1
 GC_THRESHOLD = 20_000
 
 
-def run_server(host: str, port: int, detector: Detector) -> None:
+def run_server(host: str, port: int, detector: Detector, public_hosts: Sequence[str] = ()) -> None:
+    public_hosts = list(map(public_host, public_hosts))
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         loopback = ipaddress.ip_address(address).is_loopback
         config = uvicorn.Config(
-            create_app(detector, loopback),
+            create_app(detector, loopback, public_hosts),
+            http=TimedProtocol,
             log_level="warning",
             access_log=False,
             ws="none",

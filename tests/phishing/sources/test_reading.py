@@ -5,16 +5,20 @@ import polars as pl
 import pytest
 
 from phishtree import InputError, check_many
-from phishtree.phishing.sources import batches, reading
+from phishtree.phishing.sources import judging
+from phishtree.phishing.sources.output import output_frame
 from phishtree.phishing.sources.reading import open_links
 from phishtree.phishing.urls.file import shipped_detector
+from phishtree.table.files import rows
 
 LINKS = ["http://a.example/x", "b.example", "https://c.example/?q=1"]
 
 
 def read(data, column=None):
     with open_links(data.encode() if isinstance(data, str) else data, column) as links:
-        return pl.concat(links.frames), links.column
+        batches = list(links.batches)
+    assert links.plain
+    return pl.concat(batch.cells for batch in batches), batches[0].column
 
 
 @pytest.mark.parametrize(
@@ -25,12 +29,11 @@ def read(data, column=None):
         ["https://maps.example/@51.5,-0.1,12z", "https://maps.example/@48.8,2.3,11z"],
         ["a.example/1,2"],
         ["a.example", "b\0.example", "c.example"],
-        [],
     ],
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_each_line_of_a_list_is_one_row(lines, ending, monkeypatch):
-    monkeypatch.setattr(reading, "BATCH_CHARACTERS", 40)
+    monkeypatch.setattr(rows, "BATCH_CHARACTERS", 40)
     frame, column = read("".join(line + ending for line in lines))
     assert frame[column].to_list() == lines
 
@@ -71,7 +74,6 @@ def test_packed_and_binary_files():
 @pytest.mark.parametrize(
     ("data", "column", "message"),
     [
-        ("from,to\nhttp://a.example/,http://b.example/\n", None, "links in 'from', 'to'; choose one"),
         ("colour,taste\nred,sweet\ngreen,sour\n", None, "no column of links"),
         ("id,url\n1,a.example\n", "link", "link"),
         ("a.example\n", "link", "plain list"),
@@ -84,10 +86,11 @@ def test_a_doubtful_file_names_the_cause(data, column, message):
 
 
 def test_checked_frames_agree_with_check_many(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_SIZE", 2)
-    urls = ["bad link", "paypa1.com", "paypal.com", "", "x", "y", "a.example"]
+    monkeypatch.setattr(judging, "BATCH_SIZE", 2)
+    urls = ["bad_link", "paypa1.com", "paypal.com", "", "x", "y", "a.example"]
     with open_links(("verdict,url\n" + "".join(f"old,{url}\n" for url in urls)).encode()) as links:
-        frame = pl.concat(batches.checked_frames(links, shipped_detector()))
+        (batch,) = links.batches
+    frame = output_frame(judging.check_batch(batch, shipped_detector()), links.columns, ())
     assert frame.columns == ["verdict", "url", "verdict_2", "probability", "reasons"]
     expected = [("old", r.url, r.verdict, r.probability, " | ".join(r.reasons)) for r in check_many(urls)]
     assert frame.with_columns(pl.col("url").fill_null("")).rows() == expected

@@ -49,8 +49,8 @@ Source = str | os.PathLike[str] | bytes | InputFile
 
 
 @contextmanager
-def open_file(source: Source, name: str = "", max_bytes: int | None = None) -> Iterator[InputFile]:
-    """Open a path, "-" for standard input, or a file's bytes. A file that is already open is passed through.
+def open_file(source: Source | IO[bytes], name: str = "", max_bytes: int | None = None) -> Iterator[InputFile]:
+    """Open a path, "-" for standard input, or a file's bytes or stream. A file that is already open is passed through.
 
     Gzip is unpacked as the file is read. With `max_bytes`, the unpacked size is checked before anything is read.
     """
@@ -67,7 +67,7 @@ def open_file(source: Source, name: str = "", max_bytes: int | None = None) -> I
             if file.kind == "gzip":
                 raise InputError(f"{name} is compressed twice; unpack it first")
             if max_bytes is not None:
-                require_size(_unpacked_size(file, max_bytes), max_bytes, name)
+                require_size(_full_size(file, max_bytes), max_bytes, name)
             yield file
         except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"{name} is cut short or damaged: {error}") from None
@@ -78,16 +78,18 @@ def require_size(n_bytes: int, max_bytes: int, name: str) -> None:
         raise TooLarge(f"{name} unpacks to more than the {max_bytes >> 20:,} MiB that are allowed")
 
 
-def _default_name(source: Source) -> str:
+def _default_name(source: Source | IO[bytes]) -> str:
     if isinstance(source, bytes):
         return "the data"
     return "standard input" if source == "-" else str(source)
 
 
-def _seekable_stream(source: str | os.PathLike[str] | bytes, name: str, stack: ExitStack) -> IO[bytes]:
+def _seekable_stream(source: str | os.PathLike[str] | bytes | IO[bytes], name: str, stack: ExitStack) -> IO[bytes]:
     """A pipe is copied to a temporary file, since its start must be read twice."""
     if isinstance(source, bytes):
         return io.BytesIO(source)
+    if not isinstance(source, str | os.PathLike):
+        return source
     try:
         stream = sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
     except OSError as error:
@@ -106,12 +108,17 @@ def _kind_of(stream: IO[bytes]) -> FileKind:
     return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "text")
 
 
-def _unpacked_size(file: InputFile, max_bytes: int) -> int:
-    """Counting stops once it is past `max_bytes`. A zip member is never read beyond the size that it declares."""
-    stream = file.rewound()
+def unpacked_size(stream: IO[bytes], max_bytes: int) -> int:
+    """Counting stops once it is past `max_bytes`."""
     size = 0
     while size <= max_bytes and (block := stream.read(1 << 20)):
         size += len(block)
+    return size
+
+
+def _full_size(file: InputFile, max_bytes: int) -> int:
+    """A zip member is never read beyond the size that it declares."""
+    size = unpacked_size(file.rewound(), max_bytes)
     if file.kind == "zip" and size <= max_bytes:
         return sum(member.file_size for member in zipfile.ZipFile(file.rewound()).infolist())
     return size

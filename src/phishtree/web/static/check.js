@@ -1,118 +1,126 @@
-// The Check view: links in, a list of verdicts out.
+// The Check view: pasted text or a file in, verdicts out.
 
-import { VERDICTS, verdictCard } from "./verdict.js";
-import { READING, View, amount, call, counted, download, element, fill, percent, stem } from "./view.js";
+import { results } from "./results.js";
+import { READING, View, call, counted, download, element, fill, percent, stem, visible } from "./view.js";
 
-const PAGE = 100;
-const WHY_SLOW = "At its first start on a machine, the server compiles its kernels. Later checks are quick.";
+const PASTED = "the pasted text";
+const WHY_SLOW = "The server may still be loading its detector. Later checks are quick.";
 const EXAMPLES = [
   "hxxps://paypal.com.account-verify[.]example/signin/confirm.php",
   "https://github.com/login",
-  "http://192.0.2.44/wp-includes/office365/login.php",
+  "https://paypa1-login.example/wp-includes/office365/login.php",
   "https://www.bbc.co.uk/news",
 ];
+// Without it, Excel takes the file for the local code page, and garbles its accents.
+const BYTE_ORDER_MARK = "\ufeff";
 
 class CheckView extends View {
   constructor() {
     super("check-view");
-    const { links, example, again } = this.fields;
+    const { links, example, remove, decimal, dates, sheet } = this.fields;
+    for (const unused of [decimal, dates]) unused.closest("label").remove();
+    sheet.replaceWith(element("select", { name: "sheet" }));
+    this.offer({});
     this.form.onsubmit = (event) => {
       event.preventDefault();
-      if (this.more.contains(document.activeElement)) this.checkFile();
-      else this.checkText();
+      this.check();
     };
     links.onkeydown = (event) => {
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.checkText();
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.form.requestSubmit();
     };
+    links.oninput = remove.onclick = () => this.pick(null);
     example.onclick = () => this.takeText(EXAMPLES.join("\n"));
-    again.onclick = () => this.checkFile();
   }
 
   takeText(text) {
     this.fields.links.value = [this.fields.links.value.trim(), text].filter(Boolean).join("\n");
-    this.checkText();
+    this.pick(null);
+    this.check();
   }
 
   take(file) {
+    this.pick(file);
+    this.check();
+  }
+
+  /** "Check links" checks this file until it is removed, or the text is edited. */
+  pick(file) {
     this.file = file;
+    const picked = this.root.querySelector(".picked");
+    picked.hidden = !file;
+    picked.querySelector("b").textContent = visible(file?.name ?? "");
     this.resetOptions();
-    this.checkFile();
+    this.offer({});
+    this.more.hidden = !file;
+    this.more.open = false;
   }
 
-  checkText() {
-    const urls = this.fields.links.value.split("\n").filter((line) => line.trim());
-    this.more.hidden = true;
-    const work = async (signal) => {
-      if (!urls.length) throw new Error("there is nothing to check; paste a link or choose a file");
-      const results = await (await call("api/check", { body: { urls }, signal })).json();
-      return this.show(results, "links", (signal) => call("api/check/csv", { body: { urls }, signal }));
-    };
-    this.attempt(`Checking ${counted(urls.length, "link")}`, work, WHY_SLOW);
+  /** List the columns and sheets that the file is known to have. */
+  offer({ columns = [], sheets = [] }) {
+    for (const [field, all, names] of [
+      [this.fields.column, "All that hold links", columns],
+      [this.fields.sheet, "All sheets", sheets],
+    ]) {
+      const chosen = field.value;
+      const choices = chosen && !names.includes(chosen) ? [...names, chosen] : names;
+      fill(field, new Option(all, ""), choices.map((name) => new Option(name, name, false, name === chosen)));
+      field.closest("label").hidden = !choices.length;
+    }
   }
 
-  checkFile() {
-    const { file } = this;
+  check() {
+    const text = this.fields.links.value;
+    const file = this.file ?? new File([text], PASTED);
     const query = { name: file.name, ...this.filled(["column", ...READING]) };
     const ask = (format, signal) => call("api/check/file", { query: { ...query, format }, body: file, signal });
     const work = async (signal) => {
-      const results = await (await ask("json", signal)).json();
-      if (!results.length) throw new Error(`${file.name} holds no links`);
-      return this.show(results, stem(file), (signal) => ask("csv", signal), file.name);
+      if (!this.file && !text.trim()) throw new Error("there is nothing to check; paste a link or choose a file");
+      const response = await ask("report", signal).catch((error) => {
+        if (error.cause?.columns) this.offer(error.cause);
+        throw error;
+      });
+      const report = await response.json();
+      this.offer(report);
+      return this.show(report, file, (signal) => ask("csv", signal));
     };
     this.attempt(`Checking ${file.name}`, work, WHY_SLOW);
   }
 
-  show(results, name, askForCsv, source) {
-    const title = counted(results.length, "link") + (source ? ` in ${source}` : "");
-    const list = element("div");
-    const save = async (signal) => download(`${name}-checked.csv`, await (await askForCsv(signal)).blob());
+  show(report, file, askForCsv) {
+    const isPasted = file.name === PASTED;
+    if (isPasted) report = withoutBlankLines(report);
+    const title = counted(report.results.length, "link") + (isPasted ? "" : ` in ${visible(file.name)}`);
+    const save = async (signal) => {
+      const csv = await (await askForCsv(signal)).blob();
+      download(`${isPasted ? "links" : stem(file)}-checked.csv`, new Blob([BYTE_ORDER_MARK, csv], { type: "text/csv" }));
+    };
     const onclick = () => this.attempt("Writing the CSV file", save);
-    const assumed = `Probabilities assume that ${percent(results[0].base_rate)} of the links checked are phishing.`;
+    const [first] = report.results;
+    const assumed = first ? `Probabilities assume that ${percent(first.base_rate)} of the links checked are phishing. ` : "";
     fill(
       this.output,
-      element(
-        "div.heading",
-        {},
-        element("h2", {}, title),
-        filters(results, (chosen) => fill(list, pages(chosen))),
-        element("button", { type: "button", onclick }, "Download CSV"),
-      ),
-      list,
-      element("p.footnote", {}, `${assumed} Low-risk is no guarantee: an address cannot show that a site was hacked.`),
+      element("div.heading", {}, element("h2", {}, title), first && element("button", { type: "button", onclick }, "Download CSV")),
+      this.account(report),
+      results(report, file.name),
+      element("p.footnote", {}, `${assumed}Low-risk is no guarantee: an address cannot show that a site was hacked.`),
     );
+    // On a small screen the form alone fills the window, and the result would arrive unseen.
+    if (this.output.getBoundingClientRect().top > 0.7 * innerHeight) this.output.scrollIntoView();
     return `${title} checked.`;
+  }
+
+  /** What was read, and what was not. */
+  account({ notes, unexamined }) {
+    const list = (lines) => element("ul", {}, lines.map((line) => element("li", {}, visible(this.inOwnWords(line)))));
+    const warning = element("div.notice.suspicious", {}, element("strong", {}, "Not examined"), list(unexamined));
+    return element("div.account", {}, list(notes), unexamined.length > 0 && warning);
   }
 }
 
-/** A button for each verdict that occurs. The first, for all of them, starts pressed. */
-function filters(results, show) {
-  const groups = Object.entries(VERDICTS)
-    .map(([verdict, title]) => [verdict, title, results.filter((result) => result.verdict === verdict)])
-    .filter(([, , group]) => group.length);
-  const buttons = [["all", "All", results], ...groups].map(([verdict, title, group], at) => {
-    const onclick = () => {
-      buttons.forEach((button, other) => (button.ariaPressed = other === at));
-      show(group);
-    };
-    const count = element("b", {}, amount(group.length));
-    return element(`button.chip.${verdict}`, { type: "button", onclick }, `${title} `, count);
-  });
-  buttons[0].click();
-  return element("div.filters", { role: "group", "aria-label": "Show" }, buttons);
-}
-
-function pages(results) {
-  const list = element("ol.verdicts");
-  const extend = () => {
-    const cards = results.slice(list.children.length, list.children.length + PAGE).map(verdictCard);
-    list.append(...cards);
-    more.textContent = `Show more (${amount(results.length - list.children.length)} left)`;
-    more.hidden = list.children.length === results.length;
-    return cards[0];
-  };
-  const more = element("button.more", { type: "button", onclick: () => extend().focus() });
-  extend();
-  return [list, more];
+/** In a file, a blank line keeps its row. In pasted text it is only spacing. */
+function withoutBlankLines(report) {
+  const results = report.results.filter(({ url, verdict }) => url.trim() || verdict !== "invalid");
+  return { ...report, results };
 }
 
 export const checkView = new CheckView();

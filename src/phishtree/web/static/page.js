@@ -1,9 +1,11 @@
-// The page: two views, of which the address names one.
+// The page: three views, of which the address names one.
 
 import { checkView } from "./check.js";
 import { growView } from "./grow.js";
 
-const views = { "#check": checkView, "#grow": growView };
+// The API's documentation is a view too, so that looking at it loses no work.
+const apiView = { root: document.getElementById("api-view") };
+const views = { "#check": checkView, "#grow": growView, "#api": apiView };
 const current = () => views[location.hash] ?? checkView;
 
 function show() {
@@ -11,6 +13,7 @@ function show() {
     view.root.hidden = view !== current();
     document.querySelector(`nav [href="${hash}"]`).ariaCurrent = view.root.hidden ? null : "page";
   }
+  if (current() === apiView) apiView.root.querySelector("iframe").src ||= "docs";
 }
 
 addEventListener("hashchange", show);
@@ -26,6 +29,6 @@ addEventListener("drop", (event) => {
   event.preventDefault();
   document.body.classList.remove("dragging");
   const [file] = event.dataTransfer.files;
-  if (file) current().take(file);
+  if (file) current().take?.(file);
   else current().takeText?.(event.dataTransfer.getData("text/plain"));
 });

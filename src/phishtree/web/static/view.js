@@ -18,6 +18,8 @@ export class View {
       picker.value = ""; // So that the same file can be chosen again once it is mended.
       if (file) this.take(file);
     };
+    // A browser blocks the form for a bad value, but says nothing if the field is in a closed panel.
+    this.form.addEventListener("invalid", (event) => this.reportInvalid(event), true);
   }
 
   /** Do `work(signal)` in the place of any that is under way. `whySlow` is shown if it proves slow. */
@@ -53,11 +55,32 @@ export class View {
     }, 1000);
   }
 
-  /** A message may name the option that settles it, which is then brought into view. */
+  /** A message may name the field that settles it, which is then brought into view. */
   failure(cause) {
-    const options = [...this.more.querySelectorAll("code")];
-    if (options.some((option) => cause.includes(option.textContent))) this.more.open = true;
-    return element("p.notice.error", { role: "alert" }, element("strong", {}, "That did not work: "), visible(cause));
+    const worded = this.inOwnWords(cause);
+    const isAbout = ({ name, value }) => value && cause.includes(name);
+    if (worded !== cause || [...this.more.querySelectorAll("[name]")].some(isAbout)) {
+      this.more.hidden = false;
+      this.more.open = true;
+    }
+    return element("p.notice.error", { role: "alert" }, element("strong", {}, "That did not work: "), visible(worded));
+  }
+
+  /** The server's messages name options and parameters, such as --max-depth or max_depth. Name the fields instead. */
+  inOwnWords(message) {
+    const named = (text, name) => {
+      const field = this.fields[name.replaceAll("-", "_")];
+      return field?.labels?.length ? `“${labelOf(field)}”` : text;
+    };
+    return message
+      .replace("say --header or --no-header", "set --header")
+      .replace("--header or --no-header", "--header")
+      .replace(/(?<![\w-])--([a-z][a-z-]*)/g, named)
+      .replace(/^([a-z_]+)(?=: )/, named);
+  }
+
+  reportInvalid({ target }) {
+    fill(this.status, this.failure(`${target.name}: ${target.validationMessage}`));
   }
 
   /** The fields that are filled in, of those named or else of all. */
@@ -70,6 +93,10 @@ export class View {
     for (const field of this.more.querySelectorAll("input, select")) field.value = "";
     this.more.hidden = false;
   }
+}
+
+function labelOf(field) {
+  return field.labels[0].firstChild.textContent.trim();
 }
 
 export const READING = [...document.getElementById("reading").content.querySelectorAll("[name]")].map(({ name }) => name);
@@ -88,7 +115,7 @@ export async function call(path, { query = {}, body, signal }) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `the server answered with status ${response.status}`);
+  throw new Error(problem.detail ?? `the server answered with status ${response.status}`, { cause: problem });
 }
 
 export function download(name, blob) {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from phishtree.phishing.sources.reading import open_links
+from phishtree.phishing.sources.tables import read_link_table
 from phishtree.phishing.urls.detector import read_links
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.options import ReadOptions
@@ -54,11 +54,10 @@ def read_labelled(paths: Sequence[str], names: LabelOptions, options: ReadOption
     notes: list[str] = []
     links, labels, source = [], [], []
     for number, file in enumerate(files):
-        with open_links(file, names.column, options) as opened:
-            frame = pl.concat(opened.frames)
-        label = _label_column(frame, opened.column, names.label, file)
+        frame, link_column = read_link_table(file, names.column, options)
+        label = _label_column(frame, link_column, names.label, file)
         phishing = _meanings(frame.get_column(label), names.phishing, file, notes)
-        valid, causes = read_links(frame.get_column(opened.column).to_list())
+        valid, causes = read_links(frame.get_column(link_column).to_list())
         if causes:
             row, cause = next(iter(causes.items()))
             notes.append(f"{file}: left out {len(causes):,} invalid; the first is row {row + 1}, where {cause}.")
