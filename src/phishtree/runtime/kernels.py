@@ -81,7 +81,7 @@ class Kernel:
         for name in self.function.__code__.co_names:
             if isinstance(scope.get(name), Kernel):
                 scope[name] = scope[name].plain
-        return FunctionType(self.function.__code__, scope)
+        return FunctionType(self.function.__code__, scope, None, self.function.__defaults__, self.function.__closure__)
 
     @cached_property
     def checked(self) -> Callable[..., Any]:
