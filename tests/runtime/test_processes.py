@@ -58,6 +58,32 @@ def test_a_container_s_cpu_quota_is_read(tmp_path, files, cores):
     assert _container_quota(tmp_path) == cores
 
 
+ONE_THREAD = """
+import threading, numpy as np, pandas as pd, phishtree as pt
+X = pd.DataFrame({"number": np.arange(120_000) % 999 / 7, "text": ["a", "b", "c"] * 40_000})
+for model in (pt.CARTClassifier(), pt.ForestClassifier(n_estimators=2), pt.BoostedClassifier(n_estimators=2)):
+    model.set_params(n_jobs=1).fit(X, X["number"] > 9).predict(X)
+print(threading.active_count())
+"""
+
+
+def test_one_job_starts_no_thread():
+    assert subprocess.check_output([sys.executable, "-c", ONE_THREAD], text=True) == "1\n"
+
+
+CHECK_AFTER_FIT = """
+import os, sys, phishtree as pt
+pt.CARTClassifier().fit([[0], [1]] * 9, [0, 1] * 9)
+os.environ["NUMBA_CACHE_DIR"] = sys.argv[1]
+pt.check("paypa1.example/login")
+"""
+
+
+def test_one_check_after_a_fit_compiles_nothing(tmp_path):
+    subprocess.run([sys.executable, "-c", CHECK_AFTER_FIT, tmp_path], check=True)
+    assert list(tmp_path.iterdir()) == []
+
+
 ENDLESS_FIT = """
 import numpy as np, phishtree as pt
 X = np.random.default_rng(0).normal(size=(200_000, 20))
