@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import messages
 import numpy as np
 import polars as pl
 import pytest
@@ -75,6 +76,7 @@ def table(tmp_path, monkeypatch):
     links = (f"http://{('example.com', 'paypa1-login.example', '[')[at % 3]}/{at}" for at in range(N_ROWS))
     pl.DataFrame({"id": np.arange(N_ROWS), "url": list(links)}).write_csv("links.csv")
     Path("links.txt").write_text("http://example.org/\n\nhttp://192.0.2.1/login\n")
+    Path("inbox").write_bytes(messages.mailbox(messages.message(html="<a href=http://a.com>paypal.com</a>")))
     return frame
 
 
@@ -96,6 +98,7 @@ def outcome(command, capsys, *more):
         "predict m.json b.csv a.csv -o out.tsv.gz",
         "check -f links.csv -f links.txt --fail-on invalid",
         "check -f links.txt -f links.csv -o out.json",
+        "check -f inbox -f links.csv --by domain",
         "train a.csv -o out.json --algorithm forest --trees 7 --folds 3 --json",
         "train a.csv -o out.json --algorithm forest --trees 1 --folds 0",
         "train a.csv -o out.json --target size --json",

@@ -54,7 +54,8 @@ def page_links(
     base_element = page.css_first("base[href]")
     base = (base_element.attributes["href"] or "") if base_element else ""
     asks_for_password = bool(holder and page.css_first(_PASSWORD_FIELD))
-    elements = page.css(_TARGETS)
+    # An element comes once for each selector that it matches, and must be removed only once.
+    elements = list({element.mem_id: element for element in page.css(_TARGETS)}.values())
     targets = [_resolved(_target(element), base) for element in elements]
     holders = [holder if asks_for_password and _sends_password(element) else "" for element in elements]
     inner_pages = list(_inner_pages(page, markup)) if depth < MAX_INNER_PAGES else []
