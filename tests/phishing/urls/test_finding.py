@@ -38,7 +38,9 @@ def test_links_are_found_as_written_and_prose_is_not(text, links):
     assert find_links(text) == links
 
 
-@pytest.mark.parametrize("text", [BAD, f" <{BAD}> ", "nonsense", "", "a.com/annual report.pdf", "evil [.] com"])
+@pytest.mark.parametrize(
+    "text", [BAD, f" <{BAD}> ", "nonsense", "", "a.com/annual report.pdf", "evil [.] com", "http://a.cn/x。y-1"]
+)
 def test_one_link_stays_as_it_was_given(text):
     assert split_links(text) == [text]
 
@@ -48,6 +50,11 @@ def test_text_gets_the_result_of_its_worst_link():
     for text, result in zip(texts, check_many(texts), strict=True):
         assert (result.url, result.link, result.verdict) == (text, BAD, "phishing")
         assert check(text) == result
+
+
+@pytest.mark.parametrize("padding", ["   ", "，", " x"])
+def test_a_user_name_with_spaces_does_not_hide_the_host(padding):
+    assert check(f"https://www.paypal.com{padding}@paypa1-secure.xyz/login.php").domain == "paypa1-secure.xyz"
 
 
 def test_prose_is_not_judged():

@@ -33,6 +33,8 @@ _BARE = re.compile(
 # Quick tests, which spare most text the search for bare names.
 _may_have_name = re.compile(r"\.[^\s.]|[\[({] ?(?:\.|dot|DOT)").search
 _may_have_marked_name = re.compile(r"\.(?<=[wW\\]\.)|[\[({] ?(?:\.|dot|DOT)").search
+# A browser opens "https://paypal.com  @evil.top" at evil.top, though it reads as a link and some text.
+_has_padded_user_name = re.compile(rf"\s*{_SCHEME}[^/?#\n]*(?:[^\w/?#\n]@\w|@[\w.-]+/)", re.IGNORECASE).match
 _IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _ENDS_LIKE_A_LINK = re.compile(r"[./=&?]\w+/?$").search
 _SENTENCE_MARKS = ".,;:!?'*…’。|\\"
@@ -69,12 +71,12 @@ def split_links(text: str) -> list[str]:
     links = find_links(text)
     if len(links) == 1 and _is_one_link_with_spaces(text.strip(), links[0]):
         return [text]
-    return links
+    return [text, *links] if _has_padded_user_name(text) else links
 
 
 def _is_one_link_with_spaces(text: str, link: str) -> bool:
-    """Such as "example.com/annual report.pdf"."""
-    if text == link:
+    """Such as "example.com/annual report.pdf", or one with Chinese punctuation in its path."""
+    if text == link or (text.startswith(link) and re.fullmatch(r"[^\s<>]+/[^\s<>]+\w", text.replace("://", "", 1))):
         return True
     has_path = "/" in link.replace("://", "", 1)
     rest = text[len(link) :]
