@@ -120,6 +120,18 @@ def test_the_example_grows_and_its_saved_model_agrees_with_the_explorer(page):
         expect(page.locator(".pt-result .pt-subject")).to_have_text(model.predict(row.drop("kind"))[0])
 
 
+def test_grow_gives_log_loss_and_says_when_a_model_is_no_better_than_the_base_rate(page):
+    open_grow(page)
+    rows = "".join(f"s{row // 4},{'ab'[row % 2]},{'pq'[row // 2 % 2]}\n" for row in range(80))
+    drop(page, "t.csv", f"shop,x,y\n{rows}")
+    page.locator("#grow-view summary").click()
+    page.get_by_label("Group column").fill("shop")
+    grow(page)
+    expect(page.locator(".scores")).to_contain_text("Log loss0.693")
+    expect(page.locator(".caution")).to_contain_text("no better than the base rate")
+    expect(page.locator("#grow-view .about")).to_contain_text("each group in one fold")
+
+
 def test_markup_in_a_file_name_a_column_name_and_a_class_label_stays_text(page):
     open_grow(page)
     drop(page, "<i>t</i>.csv", f"{MARKUP},<u>kind</u>\n" + "x,<s>yes</s>\ny,</script>no\n" * 10)
