@@ -206,42 +206,6 @@ def predictions(_):
         row(name, *(times(timed(lambda: theirs(rows), 0.4)[0] / timed(lambda: ours(rows), 0.4)[0]) for rows in batches))
 
 
-def boosting(pattern):
-    """Each side's time for the rounds that it needs to reach the lower of the two best held-out accuracies."""
-    header("Boosting against LightGBM", "Table", "Accuracy to reach", "Rounds, ours and theirs", "Speed")
-    names = [
-        "10,000 x 30",
-        "100,000 x 30, depth 8",
-        "100,000 x 30, integers 0-99",
-        "100,000 x 20, strings",
-        "adult",
-        "letter",
-    ]
-    for name, shape in chosen(names, pattern):
-        n, X = shape.n_rows, as_numbers(shape.X)
-
-        def ours(rounds, shape=shape, n=n):
-            model = pt.BoostedClassifier(n_estimators=rounds, early_stopping=False, n_jobs=THREADS)
-            return timed(lambda: model.fit(shape.X[:n], shape.y[:n]), 0.2)[0], model.score(shape.X[n:], shape.y[n:])
-
-        def theirs(rounds, X=X, y=shape.y, n=n):
-            from lightgbm import LGBMClassifier
-
-            model = LGBMClassifier(n_estimators=rounds, n_jobs=THREADS, verbose=-1)
-            return timed(lambda: model.fit(X[:n], y[:n]), 0.2)[0], np.mean(model.predict(X[n:]) == y[n:])
-
-        steps = (25, 50, 100, 200)
-        runs = [[ours(rounds) for rounds in steps], in_child(lambda: [theirs(rounds) for rounds in steps])]
-        goal = min(max(score for _, score in run) for run in runs) - 0.002
-        first = [next(at for at, (_, score) in enumerate(run) if score >= goal) for run in runs]
-        row(
-            name,
-            f"{goal:.3f}",
-            f"{steps[first[0]]}, {steps[first[1]]}",
-            times(runs[1][first[1]][0] / runs[0][first[0]][0]),
-        )
-
-
 def scaling(_):
     header("From 100,000 rows to 1,000,000", "Table", "Time", "Memory")
     for name, settings in {"float64": {}, "depth 8": {"max_depth": 8}, "three values": {"cells": "three"}}.items():
@@ -257,7 +221,6 @@ SECTIONS = {
     "algorithms": algorithms,
     "j48": against_j48,
     "predict": predictions,
-    "boosting": boosting,
     "scaling": scaling,
 }
 

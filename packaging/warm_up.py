@@ -15,7 +15,7 @@ import phishtree as pt
 from phishtree.cli.app import run
 from phishtree.runtime.kernels import Kernel, always_compile
 
-N_ROWS = 600  # Enough for the grower to use histograms.
+N_ROWS = 600  # Enough for the grower to use histograms, and for prediction to sweep.
 
 
 def warm_up():

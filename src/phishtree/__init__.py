@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from phishtree.cluster.connection import on_cluster as on_cluster
-    from phishtree.estimators.ensembles import BoostedClassifier as BoostedClassifier
+    from phishtree.estimators.boosting import BoostedClassifier as BoostedClassifier
+    from phishtree.estimators.boosting import BoostedRegressor as BoostedRegressor
     from phishtree.estimators.ensembles import ForestClassifier as ForestClassifier
     from phishtree.estimators.loading import load as load
     from phishtree.estimators.trees import C45Classifier as C45Classifier
@@ -31,7 +32,8 @@ _HOMES = {
     "CARTClassifier": "estimators.trees",
     "CARTRegressor": "estimators.trees",
     "ID3Classifier": "estimators.trees",
-    "BoostedClassifier": "estimators.ensembles",
+    "BoostedClassifier": "estimators.boosting",
+    "BoostedRegressor": "estimators.boosting",
     "ForestClassifier": "estimators.ensembles",
     "load": "estimators.loading",
     "entropy": "learn.measures",

@@ -8,7 +8,11 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import phishtree as pt
 
-MODELS = [pt.CARTClassifier(), pt.ForestClassifier(n_estimators=20), pt.BoostedClassifier(n_estimators=60)]
+MODELS = [
+    pt.CARTClassifier(),
+    pt.ForestClassifier(n_estimators=20),
+    pt.BoostedClassifier(n_estimators=60, early_stopping=True),
+]
 
 
 def rare_outcome(seed, n_rows=8000):

@@ -25,6 +25,7 @@ ESTIMATORS = [
     pt.CARTRegressor(pruning="none"),
     pt.ForestClassifier(n_estimators=10),
     pt.BoostedClassifier(),
+    pt.BoostedRegressor(),
 ]
 
 

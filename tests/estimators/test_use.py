@@ -128,7 +128,7 @@ def test_balanced_class_weights_even_the_classes_out():
 @pytest.mark.parametrize("kind", [pt.ForestClassifier, pt.BoostedClassifier])
 def test_contributions_add_up_to_the_score(kind, n_classes):
     X = np.random.default_rng(0).normal(size=(500, 4))
-    model = kind(n_estimators=20).fit(X, np.digitize(X[:, 0] + X[:, 1], [0, 1][: n_classes - 1])).model_
+    model = kind(n_estimators=10).fit(X, np.digitize(X[:, 0] + X[:, 1], [0, 1][: n_classes - 1])).model_
     table = to_table(X)
     start, by_column = model.contributions(table)
     np.testing.assert_allclose(start + by_column.sum(axis=1), model.scores(table), atol=1e-9)

@@ -20,7 +20,7 @@ from phishtree.cli.options import (
 from phishtree.cli.printing import print_json, print_scores, print_table, reading_lines, say, say_wrapped
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
-from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, RegressionLoss
 from phishtree.workflow.defaults import FOLDS
 
 if TYPE_CHECKING:
@@ -45,6 +45,12 @@ class ModelOptions(TypedDict, total=False):
     max_leaf_nodes: Annotated[int, option(_MODEL, "The most leaves in a tree.", metavar="N")]
     min_samples_leaf: Annotated[int, option(_MODEL, "The fewest rows in a leaf.", metavar="N")]
     n_estimators: Annotated[int, option(_MODEL, "Trees in a forest, or boosting rounds.", "--trees", metavar="N")]
+    early_stopping: Annotated[
+        bool,
+        option(_MODEL, "Boosting: stop when held-out loss no longer falls.", "--early-stopping/--no-early-stopping"),
+    ]
+    loss: Annotated[RegressionLoss, option(_MODEL, f"Boosting a number: {choices(RegressionLoss)}.", metavar="NAME")]
+    quantile: Annotated[float, option(_MODEL, "For --loss quantile: which one, such as 0.9.", metavar="Q")]
     random_state: Annotated[int, option(_MODEL, "Seeds the folds and any sampling.", "--seed", metavar="N")]
     n_jobs: Annotated[int, option(_MODEL, "By default, one for each core.", "--threads", metavar="N")]
 
@@ -80,9 +86,8 @@ def train(
     from phishtree.runtime.threads import default_n_jobs
     from phishtree.table.files.options import ReadOptions
     from phishtree.tree.file import model_to_bytes
-    from phishtree.workflow.preparing import prepare
     from phishtree.workflow.roles import Roles
-    from phishtree.workflow.training import train_and_score
+    from phishtree.workflow.streamed_training import train_file
 
     if out == "-":
         raise InputError("the report takes standard output, so the model needs a file: -o MODEL")
@@ -92,8 +97,8 @@ def train(
     chosen = Settings(**settings, scoring=scoring)
     # The file and the cluster are opened first, so that a fault in either shows before the slow fit.
     with replacing(out) if out else nullcontext() as saved, on_cluster(cluster), default_n_jobs(chosen.n_jobs):
-        data = prepare(file, Roles(**roles, **fold_roles, validation=validation), ReadOptions(**reading))
-        training = train_and_score(data, chosen, folds, class_weight)
+        all_roles = Roles(**roles, **fold_roles, validation=validation)
+        training = train_file(file, all_roles, ReadOptions(**reading), chosen, folds, class_weight)
         if saved:
             saved.write(model_to_bytes(training.model))
     summary = training.to_dict()
@@ -125,7 +130,7 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
     model = training.model
     if model.is_ensemble:
         size = f"{counted(len(model.trees), 'tree')}, {counted(model.n_nodes, 'node')}"
-        say("", f"{model_name(model)}: {size}")
+        say("", f"{model_name(model)}: {size}", *training.remarks)
         top = list(summary["importances"].items())[:TOP_COLUMNS]
         print_table(["column", "importance"], ([name, f"{share:.1%}"] for name, share in top))
     else:

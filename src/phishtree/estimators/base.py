@@ -162,9 +162,15 @@ class Estimator(BaseEstimator):
         with default_n_jobs(self.n_jobs):
             return match_table(X, self._model.columns, self._model.named, type(self).__name__)
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Target, Settings, np.ndarray | None]:
+    def _chosen_settings(self) -> dict[str, Any]:
         chosen = {name: value for name, value in vars(self).items() if name in _SETTINGS}
-        chosen |= {name: value for name, value in self._no_limit.items() if chosen[name] is None}
+        directions: Any = chosen.get("monotonic_cst")
+        if hasattr(directions, "tolist"):  # An array, or a pandas Series.
+            chosen["monotonic_cst"] = directions.to_dict() if hasattr(directions, "to_dict") else directions.tolist()
+        return chosen | {name: value for name, value in self._no_limit.items() if chosen[name] is None}
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Target, Settings, np.ndarray | None]:
+        chosen = self._chosen_settings()
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
             chosen["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
         if hasattr(chosen.get("cv"), "split") or isinstance(chosen.get("cv"), Iterable):

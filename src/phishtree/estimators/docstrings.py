@@ -40,14 +40,38 @@ PARAMETERS = {
         "The share of the rows held out for pruning or early stopping that needs validation rows, unless `fit` is "
         "given `X_val`.",
     ),
-    "n_estimators": ("int", "The number of trees in a forest, or the most rounds of boosting."),
+    "n_estimators": (
+        "int",
+        "The number of trees in a forest, or the most rounds of boosting. For boosting, None is 1000, or 100 in a "
+        "table too small for early stopping.",
+    ),
+    "loss": (
+        '{"squared_error", "absolute_error", "quantile", "poisson"}',
+        "What is minimised. They predict the mean, the median, a quantile, and the mean of counts.",
+    ),
+    "quantile": ("float", 'For loss="quantile": which one, between 0 and 1.'),
+    "max_bins": ("int", "The most bins, up to 255, that a numeric column's values are grouped into."),
+    "subsample": ("float", "The chance that a row is drawn for each tree."),
+    "monotonic_cst": (
+        "dict, list or None",
+        "1 for a column along which the prediction may only rise, -1 where it may only fall, and 0 for neither: a "
+        "dict by name or position, or a list for all columns. Of two classes, it applies to the second's probability.",
+    ),
     "bootstrap": ("bool", "Draw each tree's rows with replacement."),
     "learning_rate": ("float", "The factor by which each tree's leaf values are shrunk."),
     "l2_regularization": ("float", "Added to a leaf's sum of hessians, which shrinks the values of small leaves."),
-    "early_stopping": ("bool", "Stop when the loss on validation rows no longer falls, and keep the best round."),
+    "early_stopping": (
+        'bool or "auto"',
+        'Stop when the loss on validation rows no longer falls, and keep the best round. "auto" does so too, and '
+        "warns if that falls short of a given `n_estimators`.",
+    ),
     "n_iter_no_change": ("int", "Early stopping waits this many rounds for a lower loss."),
     "max_depth": ("int or None", "The most splits on a path from the root. None is no limit."),
-    "max_leaf_nodes": ("int or None", "The most leaves in a tree. The splits of highest gain are kept."),
+    "max_leaf_nodes": (
+        "int or None",
+        'The most leaves in a tree. The splits of highest gain are kept. For boosting, "auto" allows more leaves in '
+        "a table of more rows.",
+    ),
     "min_samples_split": ("int or float", "The fewest rows in a node that is split. A float is a share of all rows."),
     "min_samples_leaf": (
         "int or float",

@@ -33,8 +33,9 @@ TRAITS: dict[Algorithm, Traits] = {
         {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"}, is_pruned=False
     ),
     "boosted": Traits(
-        {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 1000, "max_depth": 8, "max_features": 0.33},
+        {"pruning": "none", "min_samples_leaf": 1, "max_depth": 8, "max_features": 0.33},
         is_pruned=False,
+        can_regress=True,
         weights_are_cases=True,
         stops_early=True,
         validation_fraction=0.1,

@@ -48,11 +48,21 @@ class _Grouping(NamedTuple):
 def find_repeats(table: Table) -> Repeats:
     """A missing value equals a missing value. A group's number is its first row."""
     values, n_rows = readable(table.values), len(table)
-    first_rows = np.full(2 << n_rows.bit_length(), UNUSED, np.int32)
-    job = _Grouping(locate(values), values.shape[1], np.zeros(n_rows, np.int64), first_rows, np.empty(n_rows, np.int64))
-    n_distinct = _group_equal_rows(job)
+    job, n_distinct = _group(values)
     are_natural = n_distinct < n_rows and (n_rows >= MANY_COPIES * n_distinct or _fills_its_space(table, n_distinct))
     return Repeats(job.groups, n_distinct, are_natural)
+
+
+def hash_rows(table: Table) -> np.ndarray:
+    """An int64 for each row, which equal rows share in any table."""
+    return _group(readable(table.values))[0].hashes
+
+
+def _group(values: np.ndarray) -> tuple[_Grouping, int]:
+    n_rows = len(values)
+    first_rows = np.full(2 << n_rows.bit_length(), UNUSED, np.int32)
+    job = _Grouping(locate(values), values.shape[1], np.zeros(n_rows, np.int64), first_rows, np.empty(n_rows, np.int64))
+    return job, _group_equal_rows(job)
 
 
 def _fills_its_space(table: Table, n_distinct: int) -> bool:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from phishtree.learn.algorithms import TRAITS, Traits
 from phishtree.learn.criteria import CRITERIA
 from phishtree.runtime.errors import InputError
-from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, Scoring
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, RegressionLoss, Scoring
 
 PRUNINGS: tuple[Pruning, ...] = get_args(Pruning)
 
@@ -40,7 +40,12 @@ class Settings:
     bootstrap: bool = True
     learning_rate: float = 0.1
     l2_regularization: float = 1.0
-    early_stopping: bool = True
+    loss: RegressionLoss | None = None
+    quantile: float = 0.5
+    max_bins: int = 255
+    subsample: float = 1.0
+    monotonic_cst: Any = None
+    early_stopping: bool | Literal["auto"] = "auto"
     n_iter_no_change: int = 20
     n_jobs: int | None = None
     random_state: int = 0
@@ -58,6 +63,10 @@ class Settings:
         for name, value in self.traits.defaults.items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
+        if self.loss is not None and self.algorithm != "boosted":
+            raise InputError(f"loss={self.loss!r} is for boosted models, not {self.algorithm}")
+        if self.quantile != Settings.quantile and self.loss != "quantile":
+            raise InputError(f"quantile={self.quantile!r} needs loss='quantile'")
         if self.ccp_alpha and self.pruning != "cost":
             raise InputError(f"ccp_alpha={self.ccp_alpha!r} needs pruning='cost', but pruning is {self.pruning!r}")
         if self.scoring == "roc_auc" and self.pruning in ("pre", "post", "both"):
@@ -95,6 +104,10 @@ class Settings:
     @property
     def weights_are_cases(self) -> bool:
         return self.traits.weights_are_cases or self.pruning == "error"
+
+    def seed(self, tree: int = 0) -> int:
+        """Seeds lie far apart, since a tree's root draws its columns from the numbers that follow its seed."""
+        return (int(self.random_state) * 0x9E3779B97F4A7C15 + (tree << 32)) % 2**62
 
     def to_parameters(self) -> dict[str, Any]:
         """What sets this fit apart, as plain values for the model to keep. Threads never change the result."""
@@ -161,7 +174,12 @@ _CONSTRAINTS = {
     "bootstrap": _FLAG,
     "learning_rate": _number(lambda value: 0 < value < math.inf, "a number above 0"),
     "l2_regularization": _NOT_NEGATIVE,
-    "early_stopping": _FLAG,
+    "loss": _one_of(*get_args(RegressionLoss)),
+    "quantile": _number(lambda value: 0 < value < 1, "a number between 0 and 1"),
+    "max_bins": _Constraint(lambda value: _is_whole(value) and 2 <= value <= 255, "a whole number from 2 to 255"),
+    "subsample": _number(lambda value: 0 < value <= 1, "a number above 0 and up to 1"),
+    "monotonic_cst": _Constraint(lambda value: isinstance(value, dict | list | tuple), "a dict or a list"),
+    "early_stopping": _either(_FLAG, _one_of("auto")),
     "n_iter_no_change": _whole(1),
     "n_jobs": _Constraint(lambda value: _is_whole(value) and value != 0, "a whole number other than 0"),
     "random_state": _whole(0),

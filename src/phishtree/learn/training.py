@@ -41,6 +41,13 @@ def train(
     data = make_training_set(table, target, weights, settings, RowStructure(groups, times, folds))
     validation_set = None if validation is None else make_validation_set(*validation, data)
     fitted = LEARNERS[settings.algorithm](data, validation_set)
+    # Boosted nodes count their rows, whatever those weigh.
+    weighted = data.weights is not None and bool((data.weights != 1).any()) and fitted.aggregation != "sum"
+    return make_model(table, data.target, settings, fitted, weighted)
+
+
+def make_model(table: Table, target: Target, settings: Settings, fitted: FittedTrees, weighted: bool = False) -> Model:
+    """`table` supplies only the columns."""
     return Model(
         algorithm=settings.algorithm,
         columns=table.columns,
@@ -53,9 +60,9 @@ def train(
         parameters=settings.to_parameters() | fitted.chosen,
         aggregation=fitted.aggregation,
         link_function=fitted.link_function,
-        weighted=data.weights is not None and bool((data.weights != 1).any()),
+        weighted=weighted,
         has_missing=fitted.has_missing,
         class_rows=()
         if target.classes is None
-        else tuple(np.bincount(data.target.values, None, len(target.classes)).tolist()),
+        else tuple(np.bincount(target.values, None, len(target.classes)).tolist()),
     )

@@ -55,8 +55,7 @@ class TrainingSet:
         return Splitter(self.table, self.target, self.weights, self.settings.random_state, self.structure)
 
     def seed(self, tree: int = 0) -> int:
-        """Seeds lie far apart, since a tree's root draws its columns from the numbers that follow its seed."""
-        return (int(self.settings.random_state) * 0x9E3779B97F4A7C15 + (tree << 32)) % 2**62
+        return self.settings.seed(tree)
 
     def weights_of(self, repeats: np.ndarray | None) -> np.ndarray | None:
         """The weights, if each row is taken as many times as `repeats` says."""
@@ -79,8 +78,7 @@ def make_training_set(
 ) -> TrainingSet:
     structure = structure or RowStructure()
     _check_lengths(table, target, "the table")
-    if len(table) > MOST_ROWS:
-        raise InputError(f"the table has {len(table):,} rows; the most that one fit takes is {MOST_ROWS:,}")
+    require_few_enough_rows(len(table))
     _check_task(target, settings)
     if weights is not None:
         weights = check_weights(weights, len(table))
@@ -89,10 +87,14 @@ def make_training_set(
             kept = weights > 0
             table, target, weights = table.take(kept), target.take(kept), weights[kept]
             structure = structure.take(kept)
-        # Where weights are read as numbers of cases, weights that are mere shares would stop all growth.
-        if weights.mean() < (1 if settings.weights_are_cases else 1 / LARGEST_WEIGHT):
-            weights = weights / weights.mean()
+        weights = scale_weights(weights, settings)
     return TrainingSet(table, target, weights, settings, structure)
+
+
+def scale_weights(weights: np.ndarray, settings: Settings) -> np.ndarray:
+    """Where weights are read as numbers of cases, weights that are mere shares would stop all growth."""
+    is_light = weights.mean() < (1 if settings.weights_are_cases else 1 / LARGEST_WEIGHT)
+    return weights / weights.mean() if is_light else weights
 
 
 def make_validation_set(table: Table, target: Target, data: TrainingSet) -> ValidationSet:
@@ -108,6 +110,11 @@ def make_validation_set(table: Table, target: Target, data: TrainingSet) -> Vali
     return ValidationSet(table, target, np.ones(len(table)))
 
 
+def require_few_enough_rows(n_rows: int) -> None:
+    if n_rows > MOST_ROWS:
+        raise InputError(f"the table has {n_rows:,} rows; the most that one fit takes is {MOST_ROWS:,}")
+
+
 def _check_lengths(table: Table, target: Target, name: str) -> None:
     if len(table) != len(target):
         raise InputError(f"{name} has {len(table):,} rows but there are {len(target):,} targets: inconsistent lengths")
@@ -118,7 +125,9 @@ def _check_lengths(table: Table, target: Target, name: str) -> None:
 def _check_task(target: Target, settings: Settings) -> None:
     is_regression = target.classes is None
     if is_regression and not settings.traits.can_regress:
-        raise InputError(f"{settings.algorithm} predicts classes; to predict the number {target.name!r}, use cart")
+        raise InputError(
+            f"{settings.algorithm} predicts classes; to predict the number {target.name!r}, use cart or boosted"
+        )
     if settings.criterion is not None and CRITERIA[settings.criterion].is_regression != is_regression:
         suitable = " or ".join(repr(name) for name, each in CRITERIA.items() if each.is_regression == is_regression)
         task = "a number" if is_regression else "classes"

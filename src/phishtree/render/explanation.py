@@ -104,12 +104,13 @@ def _contributions(model: Model, row: Table, winner: int) -> dict[str, Any]:
     if model.link_function == "logistic":  # The one output is the log-odds of the second class.
         output, name = 0, "log-odds"
         sign = 1 if winner == len(model.labels) - 1 else -1
+    of_number = "logarithm of the prediction" if model.link_function == "log" else "prediction"
     named = zip((column.name for column in model.columns), changes[0, :, output].tolist(), strict=True)
     return {
         "contributions": {key: sign * change for key, change in sorted(named, key=lambda pair: -abs(pair[1]))},
         "baseline": sign * starts.item(output),
         "score": sign * model.scores(row).item(0, output),
-        "score_name": f"{name} of {model.labels[winner]}" if model.labels else "prediction",
+        "score_name": f"{name} of {model.labels[winner]}" if model.labels else of_number,
     }
 
 

@@ -105,6 +105,9 @@ def title(view: TreeView) -> str:
     which = f"Tree {view.index} of {len(model.trees):,}"
     if model.aggregation == "mean":
         return f"{which} in a forest"
+    if model.classes is None:
+        of_logarithm = "the logarithm of " if model.link_function == "log" else ""
+        return f"{which}, boosting {of_logarithm}{model.target or 'a number'}"
     label = model.labels[view.index % len(model.baseline) if len(model.baseline) > 1 else -1]
     return f"{which}, boosting the log-odds of {label}"
 

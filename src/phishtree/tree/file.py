@@ -153,13 +153,14 @@ def _read_header(document: dict[str, Any]) -> Model:
 def _check_outputs(model: Model) -> None:
     """The aggregation, link function and baseline must together give one probability a class, or one number."""
     require(model.aggregation in get_args(Aggregation), f"its aggregation {model.aggregation[:40]!r} is unknown")
-    n_outputs, link_function = 0, "identity"
-    if model.aggregation == "sum":
-        require(model.classes is not None, "a boosted model needs classes")
-        n_outputs, link_function = (len(model.labels), "softmax") if len(model.labels) > 2 else (1, "logistic")
+    n_outputs, link_functions = 0, ["identity"]
+    if model.aggregation == "sum" and model.classes is None:
+        n_outputs, link_functions = 1, ["identity", "log"]
+    elif model.aggregation == "sum":
+        n_outputs, link_functions = (len(model.labels), ["softmax"]) if len(model.labels) > 2 else (1, ["logistic"])
     require(len(model.baseline) == n_outputs, f"'baseline' must have {n_outputs} entries")
     require(all(abs(start) < LARGEST_LEAF_VALUE for start in model.baseline), "'baseline' is too large to add up")
-    require(model.link_function == link_function, f"its link function must be {link_function}")
+    require(model.link_function in link_functions, f"its link function must be {' or '.join(link_functions)}")
 
 
 def _read_column(entry: dict[str, Any]) -> Column:

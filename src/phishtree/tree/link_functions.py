@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-LinkFunction = Literal["identity", "logistic", "softmax"]
+LinkFunction = Literal["identity", "logistic", "softmax", "log"]
 
 
 def inverse_link(link_function: LinkFunction, scores: np.ndarray) -> np.ndarray:
@@ -28,4 +28,5 @@ _INVERSES: dict[LinkFunction, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda scores: scores,
     "logistic": _logistic,
     "softmax": _softmax,
+    "log": np.exp,
 }

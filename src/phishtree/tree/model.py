@@ -1,7 +1,8 @@
 """A fitted model of any kind, and what it predicts for a table."""
 
-from dataclasses import dataclass, field, fields
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from phishtree.runtime.kernels import Kernel
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
-from phishtree.tree import prediction, routing
+from phishtree.tree import prediction, routing, sweeping
 from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, Tree
 from phishtree.tree.link_functions import LinkFunction, inverse_link
@@ -59,29 +60,46 @@ class Model:
 
     def scores(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by outputs: class probabilities, a predicted number, or boosted log-odds."""
-        out = self._route(prediction.add_values, table, np.zeros((len(table), self._n_outputs)), n_jobs)
+        out = np.zeros((len(table), self._n_outputs))
+        if self.aggregation == "sum" and len(table) >= sweeping.FEWEST_ROWS and self._sweep is not None:
+            self._for_chunks(partial(sweeping.add_swept_values, self._sweep), table, out, n_jobs)
+        else:
+            self._route(prediction.add_values, table, out, n_jobs)
         if self.aggregation == "sum":
             out += self.baseline
         elif self.aggregation == "mean":
             out /= len(self.trees)
         return out
 
+    def staged_scores(self, table: Table, n_jobs: int | None = None) -> Iterator[np.ndarray]:
+        """A boosted model's scores after each round."""
+        n_outputs = len(self.baseline)
+        total = np.zeros((len(table), n_outputs))
+        for first in range(0, len(self.trees), n_outputs):
+            one_round = replace(self, trees=self.trees[first : first + n_outputs])
+            one_round._route(prediction.add_values, table, total, n_jobs)
+            yield total + self.baseline
+
     def predict_proba(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         """Rows by classes; for regression, one column of predicted numbers."""
-        predictions = inverse_link(self.link_function, self.scores(table, n_jobs))
+        return self.from_scores(self.scores(table, n_jobs))
+
+    def from_scores(self, scores: np.ndarray) -> np.ndarray:
+        """What `predict_proba` gives for these raw scores."""
+        predictions = inverse_link(self.link_function, scores)
         # The logistic function gives two columns even if training saw one class.
         return predictions if self.classes is None else predictions[:, : len(self.classes)]
 
     def predict(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
         if self.is_ensemble:
-            return self._decide(self.predict_proba(table, n_jobs))
+            return self.decide(self.predict_proba(table, n_jobs))
         # Looking up each leaf's class is quicker than making every row's probabilities.
         terminals = self._route(prediction.find_terminals, table, np.empty(len(table), np.int64), n_jobs)
         out = self._prediction_by_node.take(terminals)
         if self.has_fractional_splits:
             fractional = np.flatnonzero(self.packed.n_children.take(terminals))
             if len(fractional):
-                out[fractional] = self._decide(self.scores(table.take(fractional), n_jobs))
+                out[fractional] = self.decide(self.scores(table.take(fractional), n_jobs))
         return out
 
     def apply(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
@@ -111,6 +129,11 @@ class Model:
         return [] if self.classes is None else self.classes.tolist()
 
     @property
+    def n_rounds(self) -> int:
+        """Of boosting, which has a tree for each output in a round."""
+        return len(self.trees) // len(self.baseline)
+
+    @property
     def n_nodes(self) -> int:
         return sum(len(tree) + self._unstored_leaves(tree) for tree in self.trees)
 
@@ -130,14 +153,18 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}  # Not what is cached.
 
-    def _decide(self, predictions: np.ndarray) -> np.ndarray:
+    def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Each row's most probable class, or its number."""
         return predictions[:, 0] if self.classes is None else self.classes[predictions.argmax(axis=1)]
 
     @cached_property
     def _prediction_by_node(self) -> np.ndarray:
         """What each node of a single tree would predict as a leaf."""
-        return self._decide(self.packed.value)
+        return self.decide(self.packed.value)
+
+    @cached_property
+    def _sweep(self) -> sweeping.Sweep | None:
+        return sweeping.plan_sweep(self.packed, self.columns)
 
     @property
     def _n_outputs(self) -> int:
@@ -150,9 +177,11 @@ class Model:
         return int((declared - np.diff(tree.level_start)[nodes] - 1).sum())
 
     def _route(self, kernel: Kernel, table: Table, out: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        packed = self.packed
         run = kernel.for_job(len(table) * len(self.trees) * SECONDS_PER_ROW_AND_TREE)
+        return self._for_chunks(partial(run, self.packed), table, out, n_jobs)
+
+    def _for_chunks(self, run: Callable[..., Any], table: Table, out: np.ndarray, n_jobs: int | None) -> np.ndarray:
         chunks = routing.chunks(table, len(self.trees))
         threads = thread_count(n_jobs) if len(chunks) > 1 else 1
-        parallel_map(lambda chunk: run(packed, routing.row_block(table, chunk), out[chunk]), chunks, threads)
+        parallel_map(lambda chunk: run(routing.row_block(table, chunk), out[chunk]), chunks, threads)
         return out

@@ -73,11 +73,11 @@ def train(name: str, options: ReadOptions, plan: TrainingPlan, data: bytes) -> b
     from phishtree.learn.settings import Settings
     from phishtree.workflow.preparing import prepare
     from phishtree.workflow.roles import Roles
-    from phishtree.workflow.training import train_and_score
+    from phishtree.workflow.training import roles_for, train_and_score
 
     settings = Settings(**plan.settings)
     with open_file(data, name, MAX_UNPACKED_BYTES) as upload:
-        dataset = prepare(upload, Roles(**plan.roles), options)
+        dataset = prepare(upload, roles_for(settings, Roles(**plan.roles)), options)
     training = train_and_score(dataset, settings, plan.folds, plan.class_weight)
     return orjson.dumps({**training.to_dict(), **model_view(training.model)})
 

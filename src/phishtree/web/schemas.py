@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from phishtree.learn.settings import Settings
 from phishtree.phishing.urls.results import Verdict
 from phishtree.table.files.options import ReadOptions
-from phishtree.tree.algorithms import Algorithm, Pruning, Scoring
+from phishtree.tree.algorithms import Algorithm, Pruning, RegressionLoss, Scoring
 from phishtree.web.jobs import TrainingPlan
 from phishtree.web.limits import MAX_CELLS, MAX_FOLDS, MAX_TREES, MAX_URLS
 from phishtree.workflow.defaults import FOLDS
@@ -54,6 +54,8 @@ class TrainingQuery(FileQuery):
     time: str | None = Field(None, description="A column by which only later rows are tested on.")
     min_samples_leaf: int | None = Field(None, ge=1, le=MAX_CELLS)
     trees: int | None = Field(None, ge=1, le=MAX_TREES, description="Trees in a forest, or boosting rounds.")
+    loss: RegressionLoss | None = Field(None, description="What boosting minimises, to predict a number.")
+    quantile: float = Field(Settings.quantile, gt=0, lt=1, description="Which one, for the quantile loss.")
     seed: int = Field(Settings.random_state, ge=0, lt=2**32)
     task: Literal["classification", "regression"] | None = Field(None, description="Overrules the guess.")
     categorical: list[str] = Field([], description="Columns to take as categories.")
@@ -69,7 +71,12 @@ class TrainingQuery(FileQuery):
         settings = self.model_dump(
             include={"algorithm", "pruning", "scoring", "max_depth", "max_leaf_nodes", "min_samples_leaf"}
         )
-        settings |= {"n_estimators": self.trees, "random_state": self.seed}
+        settings |= {
+            "n_estimators": self.trees,
+            "random_state": self.seed,
+            "loss": self.loss,
+            "quantile": self.quantile,
+        }
         return TrainingPlan(roles, settings, self.folds, self.class_weight)
 
 

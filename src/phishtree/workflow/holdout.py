@@ -17,8 +17,8 @@ from phishtree.table.typed import Column, Table, Target
 
 
 @dataclass(frozen=True)
-class _Schema:
-    """What a validation file is matched to, before there is a model."""
+class TrainingSchema:
+    """What further rows are matched to, before there is a model."""
 
     columns: tuple[Column, ...]
     named: bool
@@ -48,7 +48,7 @@ def read_times(column: pl.Series, name: str, lines: np.ndarray, file: TableFile)
 def read_validation(
     path: str, table: Table, target: Target, options: ReadOptions, training_file: TableFile
 ) -> tuple[Table, Target]:
-    schema = _Schema(table.columns, table.named, target.name, target.classes)
+    schema = TrainingSchema(table.columns, table.named, target.name, target.classes)
     with open_table(path, expecting_columns(schema, options)) as file:
         matched = MatchedFile(schema, file, find_columns(schema, file))
         tables, labels = zip(*matched.labelled_batches(), strict=True)

@@ -21,7 +21,15 @@ from phishtree.table.frames import to_table, to_target
 from phishtree.table.matching import listed, quoted
 from phishtree.table.typed import Table, Target
 from phishtree.workflow.holdout import read_times, read_validation
-from phishtree.workflow.roles import Roles, Task, is_quantity, is_remarks, reason_to_leave_out, suspected_missing_code
+from phishtree.workflow.roles import (
+    ROW_NUMBER,
+    Roles,
+    Task,
+    is_quantity,
+    is_remarks,
+    reason_to_leave_out,
+    suspected_missing_code,
+)
 
 # Beyond this many classes, most must have two rows: every node keeps a count for each class.
 MAX_SPARSE_CLASSES = 1000
@@ -80,15 +88,19 @@ class Dataset:
 
 def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | None = None, name: str = "") -> Dataset:
     """Read a path, "-" or bytes; leave out identifiers and unlabelled rows; and tell classification from regression."""
-    roles, options = roles or Roles(), options or ReadOptions()
+    options = options or ReadOptions()
     with open_table(source, options, name) as file:
-        group, time = (resolve_names(file, [each])[0] if each else None for each in (roles.group, roles.time))
-        set_aside = {name: role for name, role in ((group, _GROUP), (time, _TIME)) if name}
-        chosen = _choose(file, roles, set_aside)
+        return prepare_open(file, roles or Roles(), options)
+
+
+def prepare_open(file: TableFile, roles: Roles, options: ReadOptions) -> Dataset:
+    group, time = (resolve_names(file, [each])[0] if each else None for each in (roles.group, roles.time))
+    set_aside = {name: role for name, role in ((group, _GROUP), (time, _TIME)) if name}
+    chosen = choose(file, roles, set_aside)
+    names, (batch, other_spellings) = _load(file, chosen, set_aside, options)
+    if not (roles.target or file.target) and chosen.features[1:] and is_remarks(chosen.target, batch.frame[:, -1]):
+        chosen = _passing_over_remarks(chosen, _names(file, roles.keep), file)
         names, (batch, other_spellings) = _load(file, chosen, set_aside, options)
-        if not (roles.target or file.target) and chosen.features[1:] and is_remarks(chosen.target, batch.frame[:, -1]):
-            chosen = _passing_over_remarks(chosen, _names(file, roles.keep), file)
-            names, (batch, other_spellings) = _load(file, chosen, set_aside, options)
     # Identifiers are judged on every row, since a row number that skips the unlabelled rows would not look like one.
     columns = dict(zip(names, batch.frame, strict=True))
     wanted = {*chosen.categorical, *_names(file, roles.keep)}
@@ -114,7 +126,7 @@ def prepare(source: Source, roles: Roles | None = None, options: ReadOptions | N
     )
 
 
-def _choose(file: TableFile, roles: Roles, set_aside: dict[str, str]) -> ChosenColumns:
+def choose(file: TableFile, roles: Roles, set_aside: dict[str, str]) -> ChosenColumns:
     if roles.target and (role := set_aside.get(resolve_names(file, [roles.target])[0])):
         raise InputError(f"{quoted(roles.target)} cannot be both the target and {role}")
     categorical, ignored, kept = (_names(file, given) for given in (roles.categorical, roles.ignore, roles.keep))
@@ -196,7 +208,7 @@ def _report(file: TableFile, table: Table, target: Target, left_out: dict[str, s
         for column, values in zip(table.columns, table.values.T, strict=True)
     ]
     task: Task = "regression" if target.classes is None else "classification"
-    sizes = _class_sizes(target)
+    sizes = class_sizes(target)
     return ReadReport(file.name, file.format, len(table), target.name, task, sizes, columns, left_out, file.notes)
 
 
@@ -224,7 +236,7 @@ def _unusable_columns(
         return unusable
     name, reason = next(iter(unusable.items()))
     if (
-        len(chosen.features) == 1 and reason == "a row number"
+        len(chosen.features) == 1 and reason == ROW_NUMBER
     ):  # If it is the only column, 1, 2, 3... must be a measurement.
         return {}
     raise InputError(f"{file.name} has no column to learn from: {quoted(name)} is {reason}; --keep overrides")
@@ -249,7 +261,7 @@ def _target(labels: pl.Series, name: str, task: Task | None, lines: np.ndarray, 
     return target
 
 
-def _class_sizes(target: Target) -> dict[str, int]:
+def class_sizes(target: Target) -> dict[str, int]:
     if target.classes is None:
         return {}
     return dict(zip(map(str, target.classes.tolist()), np.bincount(target.values).tolist(), strict=True))

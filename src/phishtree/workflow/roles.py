@@ -17,6 +17,7 @@ MIN_ROWS_PER_NUMBERED_CLASS = 5
 # A column is an identifier if this share of its values are distinct, and there are enough rows to tell.
 DISTINCT_SHARE = 0.9
 MIN_IDENTIFIER_ROWS = 8
+ROW_NUMBER = "a row number"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|no\.?|nr\.?)$|^(id[\W_].*|#|key|index|idx|serial|row.?(id|num|number|names?)?)$"
@@ -53,7 +54,7 @@ def reason_to_leave_out(name: str, column: pl.Series) -> str | None:
         return None
     if column.dtype.is_numeric():
         if _counts_rows(column.sort() if name == "X" else column):  # R reads an unnamed index back as X.
-            return "a row number"
+            return ROW_NUMBER
         if not (has_id_name and (column == column.floor()).all()):
             return None
     elif column.dtype not in (pl.String, pl.Enum, pl.Categorical):

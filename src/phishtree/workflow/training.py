@@ -14,6 +14,7 @@ from phishtree.workflow.class_weights import parse_class_weight
 from phishtree.workflow.cross_validation import describe_folds, fit, folds_of, predict_held_out
 from phishtree.workflow.defaults import FOLDS
 from phishtree.workflow.preparing import Dataset, ReadReport
+from phishtree.workflow.roles import Roles
 from phishtree.workflow.scoring import Scores, score
 
 
@@ -28,11 +29,20 @@ class Training:
     method: str | None = None
     scores: Scores | None = None
 
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should know about the fit."""
+        asked = self.settings.n_estimators or 0
+        if self.model.aggregation != "sum" or self.model.n_rounds >= asked:
+            return []
+        return [f"Early stopping kept {self.model.n_rounds:,} of {asked:,} rounds; --no-early-stopping keeps them all."]
+
     def to_dict(self) -> dict[str, Any]:
         """Everything but the model itself, ready for JSON."""
         model = self.model
         return {
             **self.reading.to_dict(),
+            "notes": self.reading.notes + self.remarks,
             "algorithm": model.algorithm,
             "pruning": self.settings.pruning,
             "trees": len(model.trees),
@@ -47,11 +57,10 @@ class Training:
 
 def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class_weight: str | None = None) -> Training:
     """`folds=0` skips cross-validation. A table with fewer rows than folds holds out one row at a time."""
-    if folds < 0 or folds == 1:
-        raise InputError(f"the number of folds must be 2 or more, or 0 for no cross-validation, not {folds}")
+    check_folds(folds)
     if data.target.classes is None and not TRAITS[settings.algorithm].can_regress:
         raise InputError(
-            f"the target {quoted(data.target.name)} is continuous, which only the cart algorithm predicts; "
+            f"the target {quoted(data.target.name)} is continuous, which only cart and boosted predict; "
             "if its numbers are classes, say --task classification"
         )
     by_class = parse_class_weight(class_weight, data.target)
@@ -64,6 +73,16 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class
     if by_class and scores.warning:
         scores = replace(scores, warning=f"{scores.warning} Class weights shift probabilities from the true rates.")
     return Training(model, settings, data.reading, len(held_out.nodes), describe_folds(data, assigned), scores)
+
+
+def roles_for(settings: Settings, roles: Roles) -> Roles:
+    """A regression loss settles that a target such as 0, 1, 2 holds counts, not classes."""
+    return replace(roles, task=roles.task or "regression") if settings.loss else roles
+
+
+def check_folds(folds: int) -> None:
+    if folds < 0 or folds == 1:
+        raise InputError(f"the number of folds must be 2 or more, or 0 for no cross-validation, not {folds}")
 
 
 def importances(model: Model) -> dict[str, float]:

@@ -9,10 +9,13 @@ import pytest
 from numba.core.errors import TypingError
 
 from phishtree.learn import simd
+from phishtree.learn.simd.atomics import atomic_load, compare_and_swap, yield_processor
 from phishtree.learn.simd.bytes import add_to_counters, clear_counters, transpose_block
 from phishtree.learn.simd.compress import compress_copy, compress_words
+from phishtree.learn.simd.exponential import exp, power_of_two
 from phishtree.learn.simd.intrinsics import Intrinsic
 from phishtree.learn.simd.masked import gather, is_odd, masked_load, popcount, to_bitmask, trailing_zeros
+from phishtree.learn.simd.pairs import add_pair, load_pairs, store_halves
 from phishtree.learn.simd.reductions import broadcast_last, extract_lane, horizontal_max, prefix_sum
 from phishtree.learn.simd.strided import DTYPES, StridedArray, cell, load_cells, locate, prefetch_cell
 from phishtree.learn.simd.vectors import broadcast, floor, load, multiply_add, split_exponent, store, where
@@ -100,7 +103,22 @@ def strided(memory, chosen):
     return cell(memory.cells, chosen & 7, 1)
 
 
-CASES = [arithmetic, masks, bytes_and_views, strided]
+@kernel
+def pairs_and_flags(memory, chosen):
+    view = by_reference(memory)
+    out, integers = view.floats, view.integers
+    add_pair(integers, 3, chosen, -chosen)
+    firsts, high, low = load_pairs(integers, 1, chosen & 31)
+    store(out[3], 0, firsts + high)
+    store(out[4], 0, low)
+    store_halves(integers, 20, load(out[0], 0), load(view.bytes[0], 0) * 0.5)
+    store(out[5], 0, power_of_two(load(view.bytes[1], 0) * 300.0 - 700.0))
+    store(out[6], 0, exp(load(out[1], 0)))
+    yield_processor()
+    return compare_and_swap(integers, 0, integers[chosen & 1], 7), atomic_load(integers, 0)
+
+
+CASES = [arithmetic, masks, bytes_and_views, strided, pairs_and_flags]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)

@@ -1,153 +1,163 @@
-"""Gradient boosting for log loss: each round fits regression trees to the Newton steps of the scores so far."""
+"""Gradient boosting: each round adds trees that lower the loss of the scores so far."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from phishtree.learn.builder import TreeBuilder
-from phishtree.learn.criteria import CRITERIA
-from phishtree.learn.exact.grower import grow_nodes
-from phishtree.learn.exact.learner import ExactLearner
-from phishtree.learn.exact.sample import make_sample, row_of
+from phishtree.learn.boosting.binning import Feature, bin_columns, find_features, has_missing
+from phishtree.learn.boosting.bundling import BinnedTable, bundle_features
+from phishtree.learn.boosting.grower import grow_tree
+from phishtree.learn.boosting.loss import loss_for
+from phishtree.learn.boosting.state import make_policy, make_rows, make_state
+from phishtree.learn.boosting.target_encoding import N_FOLDS, NO_FOLD, Outcomes, encode_levels
+from phishtree.learn.boosting.team import LEADER, assistants
+from phishtree.learn.boosting.trees import GrownTree, copy_tree, make_trees
 from phishtree.learn.fitted import FittedTrees
-from phishtree.learn.simd.views import by_reference
+from phishtree.learn.monotonic import monotonic_directions
+from phishtree.learn.settings import Settings
 from phishtree.learn.training_set import TrainingSet, ValidationSet
-from phishtree.runtime.kernels import kernel
+from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
-from phishtree.runtime.threads import checkpoint, parallel_map
-from phishtree.table.typed import Target
-from phishtree.tree.arrays import Tree
-from phishtree.tree.link_functions import LinkFunction, inverse_link
-from phishtree.tree.model import Model
+from phishtree.runtime.threads import checkpoint
+from phishtree.table.typed import Column, Target
 
-# Fewer validation rows than this cannot tell when to stop, so a small table gets a fixed number of rounds.
+# Unless `n_estimators` is given: the most rounds, and their number where nothing tells when to stop.
+MOST_ROUNDS = 1000
+ROUNDS_IN_SMALL_TABLES = 100
 FEWEST_VALIDATION_ROWS = 30
-ROUNDS_WITHOUT_STOPPING = 100
-# After early stopping, this share of the rounds again learn from the validation rows too.
+# After early stopping, this share of the rounds again learn from the held-out rows too.
 LAST_ROUNDS_SHARE = 0.25
-MIN_ROW_HESSIAN = 1e-6
-# The least sum of hessians in a leaf (XGBoost's `min_child_weight`).
-MIN_LEAF_HESSIAN = 1.0
+# A round must lower the validation loss by this share of it.
 MIN_IMPROVEMENT = 1e-7
-TREE_CRITERION = CRITERIA["squared_error"]
 
 
 def fit_boosted(data: TrainingSet, validation: ValidationSet | None) -> FittedTrees:
-    settings = data.settings
-    most_rounds = settings.n_estimators or 1
-    held = None  # Marks the validation rows, if they come out of `data`.
-    if not settings.early_stopping:
-        validation = None
-    elif validation is None:
-        held = data.hold_out()
-        if np.count_nonzero(held) >= FEWEST_VALIDATION_ROWS:
-            validation = data.as_validation(held)
+    settings, target, weights = data.settings, data.target, data.weights
+    features = find_features(data.table, settings.max_bins, data.threads)
+    columns = bin_columns(data.table, features, data.threads)
+    missing = tuple(map(has_missing, columns))
+    learned = np.ones(len(data), bool)
+    if validation is None:
+        held_out = data.hold_out() if settings.early_stopping else ~learned
+        if np.count_nonzero(held_out) < FEWEST_VALIDATION_ROWS:
+            held_out = ~learned
+    else:  # Its rows go after the others. They are split along with them, and so need no separate prediction.
+        if target.classes is not None:
+            validation = validation.take(validation.target.values < max(len(target.classes), 2))
+        further = bin_columns(validation.table, features, data.threads)
+        columns = [np.concatenate(parts) for parts in zip(columns, further, strict=True)]
+        target = replace(target, values=np.concatenate([target.values, validation.target.values]))
+        weights = None if weights is None else np.concatenate([weights, validation.weights])
+        learned = np.arange(len(target)) < len(data)
+        held_out = ~learned
+
+    def outcomes() -> Outcomes:
+        folds = np.resize(data.splitter.assign(N_FOLDS) % N_FOLDS, len(target))
+        return Outcomes(target, weights, np.where(held_out, NO_FOLD, folds))
+
+    binned = with_features(data.table.columns, features, columns, outcomes)
+    table = bundle_features(data.table.columns, binned, data.threads)
+    del columns, binned
+    booster = Booster(table, target, weights, settings)
+    booster.fit(learned, held_out)
+    return booster.result(missing)
+
+
+def with_features(
+    columns: Sequence[Column],
+    features: Sequence[Feature | None],
+    bins: Sequence[np.ndarray],
+    find_outcomes: Callable[[], Outcomes],
+) -> list[tuple[Feature, np.ndarray]]:
+    """Every feature with its bins, including those of the columns that must wait for the target."""
+    binned: list[tuple[Feature, np.ndarray]] = []
+    outcomes = None
+    for index, (feature, by_row) in enumerate(zip(features, bins, strict=True)):
+        if feature is None:
+            outcomes = outcomes or find_outcomes()
+            binned += encode_levels(index, by_row, len(columns[index].categories), outcomes)
         else:
-            held = None
-            most_rounds = min(most_rounds, ROUNDS_WITHOUT_STOPPING)
-    with Progress("Boosting, round", None if validation else most_rounds) as progress:
-        booster = _Booster(data, progress, data.weights_of(None if held is None else ~held))
-        if validation is not None:
-            validation_scores = _boost_to_best_round(booster, validation, most_rounds)
-            n_rounds = len(booster.rounds)
-            if held is not None:
-                booster.scores[:, held] = validation_scores.T
-                booster.weights = data.weights
-                n_rounds += math.ceil(LAST_ROUNDS_SHARE * n_rounds)
-            most_rounds = min(most_rounds, n_rounds)
-        while len(booster.rounds) < most_rounds:
-            booster.add_round()
-    trees = [tree for round_trees in booster.rounds for tree in round_trees]
-    baseline = tuple(booster.baseline.tolist())
-    return FittedTrees(
-        trees, TREE_CRITERION.gain_name, booster.learner.has_missing, "sum", booster.link_function, baseline
-    )
+            binned.append((feature, by_row))
+    return binned
 
 
-def _boost_to_best_round(booster: "_Booster", validation: ValidationSet, most_rounds: int) -> np.ndarray:
-    """Leave the booster as it was at the round of least validation loss, and give the validation scores then."""
-    validation = validation.take(np.flatnonzero(validation.target.values < max(len(booster.baseline), 2)))
-    table, labels, data = validation.table, validation.target.values, booster.data
-    shares = validation.weights / validation.weights.sum()
-    scores = np.tile(booster.baseline, (len(labels), 1))
-    least_loss = np.inf
-    best_round, best_scores, best_training_scores = 0, scores, booster.scores
-    while len(booster.rounds) < min(most_rounds, best_round + data.settings.n_iter_no_change):
-        trees = tuple(booster.add_round())
-        added = Model("boosted", table.columns, "", None, trees, "", baseline=(0.0,) * len(trees), aggregation="sum")
-        scores = scores + added.scores(table, data.threads)
-        of_true_class = inverse_link(booster.link_function, scores)[np.arange(len(labels)), labels]
-        loss = -np.sum(shares * np.log(np.maximum(of_true_class, 1e-15)))
-        if loss < least_loss - MIN_IMPROVEMENT:
-            least_loss = loss
-            best_round, best_scores, best_training_scores = len(booster.rounds), scores, booster.scores.copy()
-    booster.scores = best_training_scores
-    del booster.rounds[best_round:]
-    return best_scores
+class Booster:
+    """Every row's raw scores, and the rounds of trees that improve them."""
 
+    def __init__(self, table: BinnedTable, target: Target, weights: np.ndarray | None, settings: Settings) -> None:
+        self.table, self.settings = table, settings
+        self.loss = loss_for(settings, target)
+        by_column = monotonic_directions(settings.monotonic_cst, table.columns, target)
+        self._directions = by_column[[feature.column for feature in table.features]]
+        self._has_levels = any(column.kind == "categorical" for column in table.columns)
+        self._rows = make_rows(target.values, weights, self.loss)
+        self._weights = weights
+        self._targets = self._rows.targets[: table.n_rows]
+        self.scores = self._rows.scores[:, : table.n_rows]
 
-class _Booster:
-    """The training rows' raw scores, by output, and the rounds of trees that improve them."""
+    def fit(self, learned: np.ndarray, held_out: np.ndarray) -> None:
+        """Start afresh on the rows marked in `learned`. Those `held_out` say when to stop. Others are only scored."""
+        settings, stops_early = self.settings, held_out.any()
+        is_small = settings.early_stopping and not stops_early
+        most_rounds = settings.n_estimators or (ROUNDS_IN_SMALL_TABLES if is_small else MOST_ROUNDS)
+        self._start(learned, learned & ~held_out)
+        state, correction = self._state, 0.0
+        with (
+            Progress("Boosting, round", None if stops_early else most_rounds) as self._progress,
+            assistants(state.flags, lambda thread: grow_tree(state, thread, 0, 0)),
+        ):
+            if stops_early:
+                correction = self._boost_to_best_round(np.flatnonzero(held_out), most_rounds)
+                n_last_rounds = math.ceil(LAST_ROUNDS_SHARE * len(self._rounds)) if (learned & held_out).any() else 0
+                most_rounds = min(most_rounds, len(self._rounds) + n_last_rounds)
+                self._rows.is_training[: len(learned)] = learned
+            while len(self._rounds) < most_rounds:
+                self._add_round()
+        self._baseline += correction
+        self.scores += correction
 
-    def __init__(self, data: TrainingSet, progress: Progress, weights: np.ndarray | None) -> None:
-        assert data.target.classes is not None
-        n_classes = max(len(data.target.classes), 2)
-        counts = np.bincount(data.target.values, weights, n_classes)
-        priors = np.log(np.maximum(counts / counts.sum(), 1e-15))
-        self.baseline = priors[1:] - priors[0] if n_classes == 2 else priors
-        self.link_function: LinkFunction = "logistic" if n_classes == 2 else "softmax"
-        self.class_of_output = range(n_classes)[-len(self.baseline) :]
-        self.scores = np.repeat(self.baseline[:, None], len(data), axis=1)
-        self.data, self.progress, self.weights = data, progress, weights
-        self.rounds: list[list[Tree]] = []
-        self.learner = ExactLearner.prepare(data)
-        self.policy = self.learner.policy._replace(
-            criterion=TREE_CRITERION.code, min_leaf_weight=MIN_LEAF_HESSIAN, needs_positive_gain=True
-        )
+    def result(self, has_missing: tuple[bool, ...]) -> FittedTrees:
+        trees = make_trees([tree for round_trees in self._rounds for tree in round_trees], self.table)
+        return FittedTrees(trees, "gain", has_missing, "sum", self.loss.link_function, tuple(self._baseline.tolist()))
 
-    def add_round(self) -> list[Tree]:
-        checkpoint()
-        probabilities = inverse_link(self.link_function, self.scores.T)
-        n_trees, threads = len(self.baseline), self.data.threads
-        trees_in_parallel = n_trees >= threads
+    def _start(self, learned: np.ndarray, training: np.ndarray) -> None:
+        n_rows = int(np.count_nonzero(learned))
+        total_weight = n_rows if self._weights is None else self._weights.sum(where=learned)
+        weights = None if self._weights is None else self._weights[training]
+        self._baseline = self.loss.baseline(self._targets[training], weights)
+        self.scores[:] = self._baseline[:, None]
+        self._rows.is_training[: len(training)] = training
+        self._rounds: list[list[GrownTree]] = []
+        policy = make_policy(self.settings, self.loss, n_rows, float(total_weight), self._directions)
+        self._state = make_state(self.table, self._rows, policy, self._directions)
 
-        def add_tree(output: int) -> Tree:
-            seed = self.data.seed(len(self.rounds) * n_trees + output)
-            probability = probabilities[:, self.class_of_output[output]]
-            return self._add_tree(output, probability, seed, 1 if trees_in_parallel else threads)
+    def _boost_to_best_round(self, rows: np.ndarray, most_rounds: int) -> float:
+        """Leave the booster as it was after the round that gave these rows the least loss. Gives their correction."""
+        targets, weights = self._targets[rows], None if self._weights is None else self._weights[rows]
+        to_beat, best_round, best_scores = math.inf, 0, self.scores.copy()
+        while len(self._rounds) < min(most_rounds, best_round + self.settings.n_iter_no_change):
+            self._add_round()
+            with np.errstate(all="ignore"):  # Scores that have diverged give a loss that is no improvement.
+                loss = float(
+                    np.average(self.loss.of_rows(targets, self._rows.scores.take(rows, axis=1)), None, weights)
+                )
+            if loss < to_beat or best_round == 0:
+                to_beat, best_round = loss - MIN_IMPROVEMENT * abs(loss), len(self._rounds)
+                best_scores[:] = self.scores
+        self.scores[:] = best_scores
+        del self._rounds[best_round:]
+        return self.loss.correction(targets, self.scores[:, rows], weights)
 
-        self.rounds.append(parallel_map(add_tree, range(n_trees), threads if trees_in_parallel else 1))
-        self.progress.advance()
-        return self.rounds[-1]
-
-    def _add_tree(self, output: int, probability: np.ndarray, seed: int, threads: int) -> Tree:
-        settings, encoded = self.data.settings, self.learner.encoded
-        hessian = np.maximum(probability * (1 - probability), MIN_ROW_HESSIAN)
-        residual = (self.data.target.values == self.class_of_output[output]) - probability
-        weights = hessian if self.weights is None else hessian * self.weights
-        sample = make_sample(encoded, Target("Newton step", residual / hessian), weights, self.policy, last_tree=False)
-        builder = grow_nodes(encoded, sample, self.policy, seed, threads)
-        hessian_sum = builder.nodes["weight"]
-        builder.sums[:, 0] *= settings.learning_rate * hessian_sum / (hessian_sum + settings.l2_regularization)
-        builder.nodes["weight"] = builder.nodes["n_rows"]  # Readers expect rows there, not hessians.
-        _add_leaf_values(_ScoreUpdate(builder, sample.rows, self.scores[output]))
-        return self.learner.finish(builder, is_regression=True)
-
-
-class _ScoreUpdate(NamedTuple):
-    builder: TreeBuilder
-    rows: np.ndarray
-    scores: np.ndarray
-
-
-@kernel
-def _add_leaf_values(update: _ScoreUpdate) -> None:
-    """Growing left each leaf's rows side by side, so none need be sent down the tree again."""
-    job = by_reference(update)
-    rows, scores = job.rows, job.scores
-    for number in range(len(job.builder.nodes)):
-        node, leaf_value = job.builder.nodes[number], job.builder.sums[number][0]
-        if node.n_children == 0:
-            for at in range(node.start, node.start + node.n_rows):
-                scores[row_of(rows[at])] += leaf_value
+    def _add_round(self) -> None:
+        trees = []
+        for output in range(self.loss.n_outputs):
+            checkpoint()
+            seed = self.settings.seed(len(self._rounds) * self.loss.n_outputs + output)
+            n_nodes = grow_tree(self._state, LEADER, output, seed)
+            if n_nodes == 0:
+                raise InputError(f"boosting diverged; lower learning_rate, which is {self.settings.learning_rate}")
+            trees.append(copy_tree(self._state, n_nodes, self._has_levels))
+        self._rounds.append(trees)
+        self._progress.advance()

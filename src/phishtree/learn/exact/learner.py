@@ -61,9 +61,9 @@ class ExactLearner:
             collapse(builder)
         if prunes_by_error:
             builder = error_prune(builder, encoded, pruning_sample, policy, data.settings.confidence)
-        return self.finish(builder, sample.is_regression)
+        return self._finish(builder, sample.is_regression)
 
-    def finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
+    def _finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
         multiway_levels = self.encoded.n_levels * self.policy.multiway
         tree = list_ordered_levels(build_tree(builder, multiway_levels, is_regression), self.data.table.columns)
         most_leaves = self.data.settings.max_leaf_nodes

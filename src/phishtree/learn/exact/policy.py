@@ -7,9 +7,9 @@ import numpy as np
 
 from phishtree.learn.criteria import criterion_for
 from phishtree.learn.exact.encoding.encoder import EncodedTable
+from phishtree.learn.limits import UNLIMITED, count_features, count_rows
 from phishtree.learn.training_set import TrainingSet
 
-UNLIMITED = 2**30
 # Gains closer than this share of a node's impurity differ by rounding alone.
 ROUNDING = 1e-10
 J48_TOLERANCE = 1e-6
@@ -56,9 +56,9 @@ def make_policy(data: TrainingSet, encoded: EncodedTable) -> Policy:
     policy = Policy(
         criterion=criterion_for(settings.criterion, data.target).code,
         max_depth=int(min(settings.max_depth or UNLIMITED, deepest_for_leaves)),
-        max_features=_count_features(settings.max_features, len(data.table.columns)),
-        min_split_rows=_count_rows(settings.min_samples_split, len(data)),
-        min_leaf_rows=_count_rows(settings.min_samples_leaf or 1, len(data)),
+        max_features=count_features(settings.max_features, len(data.table.columns)),
+        min_split_rows=count_rows(settings.min_samples_split, len(data)),
+        min_leaf_rows=count_rows(settings.min_samples_leaf or 1, len(data)),
         min_leaf_weight=float(settings.min_weight_fraction_leaf) * total_weight,
         min_gain=float(settings.min_impurity_decrease) * total_weight,
         multiway=settings.is_multiway,
@@ -118,17 +118,3 @@ def _count_cases(data: TrainingSet) -> tuple[float, float]:
     if (data.weights == np.floor(data.weights)).all():
         return float(data.weights.sum()), 1.0
     return len(data), float(data.weights.min())
-
-
-def _count_rows(size: int | float, n_rows: int) -> int:
-    return math.ceil(size * n_rows) if isinstance(size, float | np.floating) else int(min(size, UNLIMITED))
-
-
-def _count_features(choice: int | float | str | None, n_columns: int) -> int:
-    if choice is None:
-        return n_columns
-    if isinstance(choice, str):
-        return max(1, int(math.sqrt(n_columns) if choice == "sqrt" else math.log2(n_columns)))
-    if isinstance(choice, float | np.floating):
-        return max(1, int(choice * n_columns))
-    return int(min(choice, n_columns))

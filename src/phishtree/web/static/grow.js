@@ -13,13 +13,18 @@ const ABOUT_UCI =
 class GrowView extends View {
   constructor() {
     super("grow-view");
-    const { example, shipped, algorithm, pruning } = this.fields;
+    const { example, shipped, algorithm, pruning, loss, quantile } = this.fields;
     this.form.onsubmit = (event) => {
       event.preventDefault();
       this.grow();
     };
     this.more.onchange = ({ target }) => READING.includes(target.name) && this.readColumns();
-    algorithm.onchange = () => (pruning.disabled = "ensemble" in algorithm.selectedOptions[0].dataset);
+    this.enableOptions = () => {
+      pruning.disabled = "ensemble" in algorithm.selectedOptions[0].dataset;
+      loss.disabled = algorithm.value !== "boosted";
+      quantile.disabled = loss.disabled || loss.value !== "quantile";
+    };
+    algorithm.onchange = loss.onchange = this.enableOptions;
     shipped.onclick = () => this.openShipped();
     example.onclick = () =>
       this.attempt("Fetching the example", async (signal) => {
@@ -31,6 +36,7 @@ class GrowView extends View {
     this.file = file;
     this.root.querySelector(".chosen").textContent = file.name;
     this.resetOptions();
+    this.enableOptions();
     fill(this.fields.target);
     this.fields.training.disabled = true;
     this.readColumns();
