@@ -12,6 +12,7 @@ import polars as pl
 import phishtree as pt
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+INTEGER_RANGES = {"three": (-1, 2), "strings": (0, 6), "0-49": (0, 50), "0-99": (0, 100)}
 
 
 @dataclass
@@ -34,7 +35,7 @@ def synthetic(n_rows, n_columns, cells="float64", classes=2, missing=0.0, weight
     if cells in ("float64", "float32", "sorted", "constant", "tied", "mixed", "5000 levels"):
         X = random.standard_normal(shape, np.float32 if cells == "float32" else np.float64)
     else:
-        X = random.integers(*{"three": (-1, 2), "strings": (0, 6), "0-99": (0, 100)}[cells], shape, np.int8)
+        X = random.integers(*INTEGER_RANGES[cells], shape, np.int8)
     if cells == "tied":
         X = X.round(1)
     used = np.arange(n_columns)[:: max(1, n_columns // 12)][:12]
@@ -92,6 +93,7 @@ SHAPES: dict[str, Callable[..., Shape]] = {
     "100,000 x 10, a 5,000-level category": partial(synthetic, 100_000, 10, "5000 levels"),
     "10,000 x 20, 26 classes": partial(synthetic, 10_000, 20, classes=26),
     "20,000 x 20, 100 classes": partial(synthetic, 20_000, 20, classes=100),
+    "50,000 x 20, integers 0-49, 40 classes": partial(synthetic, 50_000, 20, "0-49", classes=40),
     "100,000 x 20, 20% missing": partial(synthetic, 100_000, 20, missing=0.2),
     "10,000 x 20, weights": partial(synthetic, 10_000, 20, weighted=True),
     "100,000 x 30, three values, weights": partial(synthetic, 100_000, 30, "three", weighted=True),
