@@ -66,6 +66,28 @@ def synthetic(n_rows, n_columns, cells="float64", classes=2, missing=0.0, weight
     return Shape(X, y, n_rows, random.uniform(0.1, 3, n_rows) if weighted else None, max_depth)
 
 
+def categories(n_rows, n_columns, n_levels, missing=0.0):
+    """Text columns, and two classes that lean on each of them."""
+    random = np.random.default_rng(0)
+    levels = random.integers(0, n_levels, (n_rows, n_columns))
+    score = random.normal(size=(n_levels, n_columns))[levels, np.arange(n_columns)].sum(axis=1)
+    texts = np.where(random.random(levels.shape) < missing, None, np.char.add("c", levels.astype(str)))
+    X = pl.DataFrame({f"x{at}": texts[:, at].tolist() for at in range(n_columns)})
+    return X, (score > random.normal(size=n_rows)).astype(np.int64)
+
+
+def thousand_classes(n_rows, n_columns, labels):
+    random = np.random.default_rng(0)
+    X = random.random((n_rows, n_columns))
+    if labels == "at random":
+        return X, random.integers(0, 1_000, n_rows)
+    if labels == "on a grid":
+        return X, (X[:, :3] * 10).astype(np.int64) @ [100, 10, 1]
+    from scipy.spatial import KDTree
+
+    return X, KDTree(random.random((1_000, n_columns))).query(X)[1]
+
+
 def real(path, drop=(), as_array=False, whole=False):
     """With `whole`, the fit is timed on every row and scored on those same rows."""
     X, y = pt.read_table(SHARED / "data" / path)

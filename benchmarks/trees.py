@@ -2,6 +2,8 @@
 
     pip install ".[benchmark]" && python benchmarks/trees.py [SECTION...] [--shape TEXT]
 
+With no section named, all run but `scikit-learn`. That and `targets` measure the speed targets in a few minutes.
+
 Each time is the least of as many runs as fit in half a second, after a warm-up. Ours include input checks and
 encoding; peers that take no text are given categories already numbered.
 """
@@ -12,12 +14,13 @@ import gc
 import multiprocessing
 import re
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from peers import PEERS, THREADS, WEKA, j48
-from shapes import SHAPES, as_numbers, synthetic
+from shapes import SHAPES, as_numbers, categories, synthetic, thousand_classes
 
 import phishtree as pt
 from phishtree.runtime.kernels import always_compile
@@ -136,6 +139,18 @@ def fits(pattern):
     )
 
 
+def time_forests(shape):
+    """Our seconds, scikit-learn's, and the two scores."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    X = as_numbers(shape.X)
+    seconds, ours = fit(pt.ForestClassifier(n_jobs=THREADS), shape)
+    slower, theirs = timed(
+        lambda: RandomForestClassifier(n_jobs=THREADS).fit(X[: shape.n_rows], shape.y[: shape.n_rows])
+    )
+    return seconds, slower, (quality(shape, ours.predict, shape.X), quality(shape, theirs.predict, X))
+
+
 def algorithms(pattern):
     header(
         "The other algorithms",
@@ -145,8 +160,6 @@ def algorithms(pattern):
         "Default CART",
         "100-tree forest",
     )
-    from sklearn.ensemble import RandomForestClassifier
-
     names = ["UCI phishing (all rows)", "1,000,000 x 30, three values", "10,000 x 30", "10,000 x 20, 26 classes"]
     for name, shape in chosen([*names, "100,000 x 20, 20% missing", "letter", "adult", "covertype"], pattern):
         unpruned, _ = fit(cart(shape), shape)
@@ -155,13 +168,9 @@ def algorithms(pattern):
             for kind in (pt.ID3Classifier, pt.C45Classifier)
         ]
         default = time_peer("scikit-learn", shape)[0] / fit(cart(shape, pruning="cost"), shape)[0]
-        forest, X = "", as_numbers(shape.X)
+        forest = ""
         if shape.n_rows < 100_000:
-            seconds, ours = fit(pt.ForestClassifier(n_jobs=THREADS), shape)
-            slower, theirs = timed(
-                lambda: RandomForestClassifier(n_jobs=THREADS).fit(X[: shape.n_rows], shape.y[: shape.n_rows])
-            )
-            scores = quality(shape, ours.predict, shape.X), quality(shape, theirs.predict, X)
+            seconds, slower, scores = time_forests(shape)
             forest = f"{times(slower / seconds)} ({scores[0]} against {scores[1]})"
         row(name, *(f"{ratio:.1f}" for ratio in others), times(default), forest)
 
@@ -216,18 +225,104 @@ def scaling(_):
         row(name, *map(times, np.divide(costs[1], costs[0])))
 
 
+def memory(pattern):
+    """Small tables that could each take gigabytes."""
+    header("Memory on awkward tables", "Case", "MB on one thread", "MB on two", "Nodes")
+    for name, (make_table, use) in MEMORY_CASES.items():
+        if re.search(pattern, name):
+            (alone, n_nodes), (shared, _) = (in_child(partial(measure_memory, make_table, use, n)) for n in (1, 2))
+            row(name, f"{alone / 1e6:,.0f}", f"{shared / 1e6:,.0f}", f"{n_nodes:,}")
+
+
+def measure_memory(make_table, use, threads):
+    X, y = make_table()
+    use(X[:1_000], y[:1_000], threads)
+    models = []
+    return peak_bytes(lambda: models.append(use(X, y, threads))), len(models[0].model_.trees[0])
+
+
+def fit_default(kind, X, y, threads):
+    return kind(n_jobs=threads).fit(X, y)
+
+
+def fit_and_print_id3(X, y, threads):
+    model = fit_default(pt.ID3Classifier, X, y, threads)
+    model.to_text()
+    model.explain(X[0])
+    return model
+
+
+MEMORY_CASES = {
+    "C4.5, 100,000 x 10 of 100 categories, 30% missing": (
+        partial(categories, 100_000, 10, 100, missing=0.3),
+        partial(fit_default, pt.C45Classifier),
+    ),
+    "ID3, printed and explained, 100,000 x 3 of 20,000 categories": (
+        partial(categories, 100_000, 3, 20_000),
+        fit_and_print_id3,
+    ),
+    **{
+        f"Default CART, 200,000 x 10, 1,000 classes {labels}": (
+            partial(thousand_classes, 200_000, 10, labels),
+            partial(fit_default, pt.CARTClassifier),
+        )
+        for labels in ("at random", "on a grid", "by nearest centre")
+    },
+}
+
+
+def targets(_):
+    """The slowest shapes beside their targets. The mean over all tables is the last line of `scikit-learn`."""
+    header("The slowest shapes", "Case", "ms", "Measured", "Target")
+
+    def report(case, seconds, ratio, target):
+        row(case, f"{seconds * 1e3:,.1f}", times(ratio), target)
+
+    for name in ["adult", "covertype", "100,000 x 20, strings", "50,000 x 20, integers 0-49, 40 classes"]:
+        shape = SHAPES[name]()
+        seconds, _ = fit(cart(shape), shape)
+        report(f"Unpruned CART, {name}", seconds, time_peer("scikit-learn", shape)[0] / seconds, "15x scikit-learn")
+    for name in ["adult", "covertype"]:
+        seconds, slower, _ = time_forests(SHAPES[name]())
+        report(f"Forest, {name}", seconds, slower / seconds, "5x scikit-learn")
+    if WEKA.exists():
+        shape = SHAPES["100,000 x 20, strings"]()
+        seconds, _ = fit(pt.C45Classifier(n_jobs=THREADS), shape)
+        slower, _ = j48(shape.X[: shape.n_rows], shape.y[: shape.n_rows])
+        report("C4.5, 100,000 x 20, strings", seconds, slower / seconds, "20x J48")
+    shape = SHAPES["100,000 x 20, 20% missing"]()
+    seconds, _ = fit(pt.ID3Classifier(pruning="none", n_jobs=THREADS), shape)
+    report("ID3, 100,000 x 20, 20% missing", seconds, seconds / fit(cart(shape), shape)[0], "At most 5x CART's time")
+
+
+def against_scikit_learn(pattern):
+    """`fit` without the other peers, which take most of its time."""
+    header("One unpruned tree against scikit-learn", "Table", "ms", "scikit-learn")
+    ratios = []
+    for name, shape in chosen(SHAPES, pattern):
+        if shape.n_rows > 8_000:
+            seconds, _ = fit(cart(shape), shape)
+            ratios.append(time_peer("scikit-learn", shape)[0] / seconds)
+            row(name, f"{seconds * 1e3:,.1f}", times(ratios[-1]))
+    row("**Least, and geometric mean**", "", f"**{times(min(ratios))}, {times(np.exp(np.log(ratios).mean()))}**")
+
+
 SECTIONS = {
     "fit": fits,
     "algorithms": algorithms,
     "j48": against_j48,
     "predict": predictions,
     "scaling": scaling,
+    "memory": memory,
+    "targets": targets,
 }
+# This repeats part of `fit`, so it runs only when named.
+EXTRA_SECTIONS = {"scikit-learn": against_scikit_learn}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS | EXTRA_SECTIONS)}")
     parser.add_argument("--shape", default="", metavar="TEXT", help="only tables whose name matches this pattern")
     arguments = parser.parse_args()
     for section in arguments.sections or SECTIONS:
-        SECTIONS[section](arguments.shape)
+        (SECTIONS | EXTRA_SECTIONS)[section](arguments.shape)

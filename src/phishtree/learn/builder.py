@@ -83,26 +83,25 @@ def without_spare(builder: TreeBuilder) -> TreeBuilder:
 
 
 def concatenate(builders: Sequence[TreeBuilder]) -> TreeBuilder:
-    """All the nodes, one builder's after another's. The builders, which must have no spare space, are used up."""
-    if len(builders) == 1:
-        return builders[0]
-    n_nodes = n_levels = 0
-    for builder in builders:
-        if n_nodes:
-            builder.nodes["first_child"] += n_nodes
-            builder.nodes["first_level"] += n_levels
-        n_nodes += len(builder.nodes)
-        n_levels += len(builder.level_branches)
+    """All the nodes, one builder's after another's, with no spare space. The builders are used up."""
+    whole = builders[0]
+    for part in map(without_spare, builders[1:]):
+        n_nodes, n_levels, _ = whole.usage.item()
+        part.nodes["first_child"] += n_nodes
+        part.nodes["first_level"] += n_levels
+        whole = TreeBuilder(
+            nodes=_appended(whole.nodes, n_nodes, part.nodes),
+            sums=_appended(whole.sums, n_nodes, part.sums),
+            level_branches=_appended(whole.level_branches, n_levels, part.level_branches),
+            usage=np.array([(n_nodes + len(part.nodes), n_levels + len(part.level_branches), 0)], USAGE),
+        )
+    return without_spare(whole)
 
-    def joined(arrays: list[np.ndarray]) -> np.ndarray:
-        return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
-    return TreeBuilder(
-        nodes=joined([builder.nodes for builder in builders]),
-        sums=joined([builder.sums for builder in builders]),
-        level_branches=joined([builder.level_branches for builder in builders]),
-        usage=np.array([(n_nodes, n_levels, 0)], USAGE),
-    )
+def _appended(array: np.ndarray, n_used: int, more: np.ndarray) -> np.ndarray:
+    array = lengthened(array, n_used, n_used + len(more))
+    array[n_used : n_used + len(more)].view(np.uint8)[...] = more.view(np.uint8)
+    return array
 
 
 @inlined

@@ -3,13 +3,14 @@
 A subtree is grown by the same arithmetic whichever thread takes it, so the tree never depends on their number.
 """
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 
-from phishtree.learn.builder import TreeBuilder, concatenate, enlarged, lengthened, make_builder, without_spare
+from phishtree.learn.builder import TreeBuilder, concatenate, enlarged, lengthened, make_builder
 from phishtree.learn.exact import growth
 from phishtree.learn.exact.encoding.encoder import EncodedTable
 from phishtree.learn.exact.policy import Policy
@@ -21,8 +22,10 @@ from phishtree.runtime.threads import checkpoint, parallel_queue
 # Work is measured in sorted entries swept, at about a nanosecond each.
 WORK_WORTH_A_THREAD = 48_000
 WORK_BETWEEN_PAUSES = 50_000_000
-FEWEST_SUBTREES_A_THREAD = 4
-MOST_SUBTREES_A_THREAD = 24
+# A subtree whose root is less work than this is not worth a trip through Python to another thread.
+WORK_WORTH_SHARING = 8_000
+# Nor is one with less than this share of a thread's rows.
+LEAST_SHARED_PART = 1 / 64
 # As a node's number of children: it has moved, and is neither a split nor a leaf.
 MOVED = -1
 
@@ -45,19 +48,35 @@ class Subtree:
     handover: Handover | None = None  # None at the root.
 
 
-def grow_nodes(encoded: EncodedTable, sample: Sample, policy: Policy, seed: int, threads: int) -> TreeBuilder:
+class Demand:
+    """How many more subtrees should wait for a thread. The kernels watch this, which keeps the queue short."""
+
+    def __init__(self, threads: int) -> None:
+        self.n_wanted = np.array([threads - 1])
+        self._lock = threading.Lock()
+
+    def add(self, change: int) -> None:
+        with self._lock:
+            self.n_wanted[0] += change
+
+
+def grow_nodes(
+    encoded: EncodedTable, sample: Sample, policy: Policy, seed: int, threads: int, most_leaves: int = 0
+) -> TreeBuilder:
+    """With `most_leaves`, growth is best first, on one thread. The sample must then need no fractional instances."""
     n_rows, features = len(sample.rows), encoded.features
     work_a_row = 2 + 2 * len(features.sorted_index) + features.blocks.n_features // (16 if sample.byte_weights else 2)
-    if n_rows * work_a_row < WORK_WORTH_A_THREAD:
+    if most_leaves or n_rows * work_a_row < WORK_WORTH_A_THREAD:
         threads = 1
-    min_shared_rows = _min_shared_rows(n_rows, work_a_row, threads)
+    min_shared_rows = max(WORK_WORTH_SHARING // work_a_row, int(n_rows / threads * LEAST_SHARED_PART), 2)
     root = np.zeros(1, NODE_TASK)
     root["n_rows"], root["seed"], root["needs_histogram"] = n_rows, seed, True
     growers: dict[int, Grower] = {}
+    demand = Demand(threads)
 
     def work(thread: int, subtree: Subtree) -> Iterator[Subtree]:
         if thread not in growers:
-            growers[thread] = Grower(encoded, sample, policy)
+            growers[thread] = Grower(encoded, sample, policy, most_leaves, demand)
         return growers[thread].grow(subtree, min_shared_rows, WORK_BETWEEN_PAUSES // work_a_row, progress)
 
     with Progress("Growing", float(sample.weights.sum()) if sample.weighted else n_rows) as progress:
@@ -65,21 +84,17 @@ def grow_nodes(encoded: EncodedTable, sample: Sample, policy: Policy, seed: int,
     return _join(sorted(growers.values(), key=lambda grower: not grower.has_root))
 
 
-def _min_shared_rows(n_rows: int, work_a_row: int, threads: int) -> int:
-    """Handing a subtree over costs a trip through Python, so a small tree is shared out in fewer pieces."""
-    if threads == 1:
-        return n_rows + 1
-    worth_a_trip = min(WORK_WORTH_A_THREAD // work_a_row, n_rows // (FEWEST_SUBTREES_A_THREAD * threads))
-    return max(worth_a_trip, n_rows // (MOST_SUBTREES_A_THREAD * threads), 2)
-
-
 class Grower:
     """One thread's memory, and the nodes that it has grown."""
 
-    def __init__(self, encoded: EncodedTable, sample: Sample, policy: Policy) -> None:
-        likely_nodes = min(len(sample.rows) // 2, 2 << min(policy.max_depth, 30), (1 << 24) // sample.n_outputs)
+    def __init__(self, encoded: EncodedTable, sample: Sample, policy: Policy, most_leaves: int, demand: Demand) -> None:
+        n_rows, n_outputs = len(sample.rows), sample.n_outputs
+        # With two classes a leaf holds a few rows. Otherwise it often holds one.
+        likely_leaves = most_leaves or (n_rows // 4 if n_outputs == 2 else n_rows // policy.min_leaf_rows)
+        likely_nodes = 2 * min(likely_leaves, 1 << min(policy.max_depth, 30), (1 << 23) // n_outputs)
         self.encoded = encoded
-        self.state = make_state(encoded, sample, policy, make_builder(64 + likely_nodes, sample.n_outputs))
+        self.demand = demand
+        self.state = make_state(encoded, sample, policy, make_builder(64 + likely_nodes, n_outputs), most_leaves)
         self.progress, self.usage = self.state.progress[0], self.state.builder.usage[0]
         self.has_root = False
         self.taken: list[tuple[Grower, int, int]] = []  # The giver, the node's index there, and its index here.
@@ -87,8 +102,8 @@ class Grower:
     def grow(self, subtree: Subtree, min_shared_rows: int, row_budget: int, progress: Progress) -> Iterator[Subtree]:
         """Grow the subtree, and yield the parts of it that other threads may take."""
         self._take(subtree)
-        from_root = subtree.handover is None
-        while (outcome := growth.grow(self.state, from_root, min_shared_rows, row_budget)) != growth.DONE:
+        from_root, n_wanted = subtree.handover is None, self.demand.n_wanted
+        while (outcome := growth.grow(self.state, from_root, n_wanted, min_shared_rows, row_budget)) != growth.DONE:
             from_root = False
             checkpoint()
             if outcome == growth.SHARE_TASK:
@@ -108,21 +123,26 @@ class Grower:
         if handover is None:
             self.has_root = True
         else:
+            self.demand.add(1)
             self.usage["n_wanted"] = 1
             builder = enlarged(self.state.builder)
             builder.nodes[index], builder.sums[index] = handover.node, handover.sums
             self.state = self.state._replace(sample=subtree.sample, builder=builder)
             self.state.partition.plan["end"] = 0  # The last plan was for another sample.
             self._histogram(0)[...] = handover.histogram
-            subtree.task["node"], subtree.task["buffer"], subtree.task["shareable"] = index, 0, False
+            subtree.task["node"], subtree.task["buffer"] = index, 0
             self.taken.append((handover.giver, handover.index_in_giver, index))
         self.state.tasks[:1] = subtree.task
         self.progress["n_tasks"] = 1
         self.usage["n_nodes"] = index + 1
 
     def _give(self) -> Subtree:
-        self.progress["n_tasks"] -= 1
-        task, sample, builder = self.state.tasks[[self.progress["n_tasks"]]], self.state.sample, self.state.builder
+        self.demand.add(-1)
+        tasks, sample, builder = self.state.tasks, self.state.sample, self.state.builder
+        place, n_tasks = int(self.progress["shared_task"]), int(self.progress["n_tasks"])
+        task = tasks[place : place + 1].copy()
+        tasks[place : n_tasks - 1] = tasks[place + 1 : n_tasks]
+        self.progress["n_tasks"] = n_tasks - 1
         index, start, n_rows, buffer = (int(task[field][0]) for field in ("node", "start", "n_rows", "buffer"))
         if self.state.policy.fractional_missing and self.encoded.has_missing:  # It needs space to widen into.
             sample = copy_range(sample, start, start + n_rows, 2 * n_rows)
@@ -146,9 +166,9 @@ class Grower:
 
 def _join(growers: list[Grower]) -> TreeBuilder:
     """All the threads' nodes, with each subtree's root put back in the place that it was taken from."""
-    builders = [without_spare(grower.state.builder) for grower in growers]
-    offsets = dict(zip(growers, accumulate((len(builder.nodes) for builder in builders), initial=0), strict=False))
-    whole = concatenate(builders)
+    sizes = [int(grower.usage["n_nodes"]) for grower in growers]
+    offsets = dict(zip(growers, accumulate(sizes, initial=0), strict=False))
+    whole = concatenate([grower.state.builder for grower in growers])
     for grower in growers:
         for giver, index_in_giver, index in grower.taken:
             whole.nodes[offsets[giver] + index_in_giver] = whole.nodes[offsets[grower] + index]

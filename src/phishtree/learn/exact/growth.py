@@ -1,7 +1,10 @@
-"""The loop that grows a subtree, depth first, until it needs something from Python."""
+"""The loop that grows a subtree, depth first or best first, until it needs something from Python."""
+
+import numpy as np
 
 from phishtree.learn.builder import make_leaf, reserve
 from phishtree.learn.exact.branching import NO_MISSING_SEEN, assign_branches
+from phishtree.learn.exact.frontier import grows_best_first, new_buffer, pop_best_task, push_top_task
 from phishtree.learn.exact.histogram_building import update_histogram
 from phishtree.learn.exact.histograms import has_rows_channel, has_weight_channel, rows_channel
 from phishtree.learn.exact.impurity import term
@@ -21,17 +24,25 @@ LEAST_BRANCH_SHARE = 1e-11
 
 
 @kernel
-def grow(grower_state: GrowerState, from_root: bool, min_shared_rows: int, row_budget: int) -> int:
+def grow(
+    grower_state: GrowerState, from_root: bool, n_wanted: np.ndarray, min_shared_rows: int, row_budget: int
+) -> int:
     """Work off the stack of tasks. With `from_root`, its one task is a root that has not been totalled yet.
 
-    Stops early, ready to resume, when `row_budget` is spent (PAUSED), when the top task is worth giving to another
-    thread (SHARE_TASK), or when the builder, the stack or the sample is too short for the next split (OUT_OF_SPACE).
+    Stops early, ready to resume, when `row_budget` is spent (PAUSED), when `n_wanted[0]` says that other threads
+    want work and there is some to spare (SHARE_TASK), or when the builder, the stack or the sample is too short for
+    the next split (OUT_OF_SPACE).
     """
     state = by_reference(grower_state)
     progress = state.progress[0]
     if from_root:
+        state.tasks[0].buffer = new_buffer(state) if grows_best_first(state) else 0
         _start_node(state, state.tasks[0])
-    while progress.n_tasks > 0:
+    while progress.n_tasks > 0 or progress.n_waiting > 0:
+        if progress.n_tasks == 0:
+            if not _split_best_leaf(state):
+                return OUT_OF_SPACE
+            continue
         task = state.tasks[progress.n_tasks - 1]
         if row_budget < 0:
             return PAUSED
@@ -41,15 +52,28 @@ def grow(grower_state: GrowerState, from_root: bool, min_shared_rows: int, row_b
         if not task.splittable:  # It was stacked only to subtract its histogram from its sibling's.
             progress.n_tasks -= 1
             continue
-        if task.shareable and task.n_rows >= min_shared_rows:
+        if task.n_rows >= min_shared_rows and n_wanted[0] > 0 and _pick_task_to_share(state, min_shared_rows):
             return SHARE_TASK
         feature, score = choose_feature(state, task)
         if feature == NO_FEATURE:
             progress.finished_weight += task.weight
             progress.n_tasks -= 1
-        elif not _split(state, task, feature, score):
+        elif not _split_or_postpone(state, task, feature, score):
             return OUT_OF_SPACE
     return DONE
+
+
+@inlined
+def _pick_task_to_share(state: GrowerState, min_shared_rows: int) -> bool:
+    """The lowest in the stack tends to be the largest. Some work must stay, and no histogram may be half done."""
+    progress, tasks = state.progress[0], state.tasks
+    for place in range(progress.n_tasks - 1):
+        awaits_subtraction = tasks[place].subtracts_from_sibling or tasks[place + 1].subtracts_from_sibling
+        if tasks[place].n_rows >= min_shared_rows and not awaits_subtraction:
+            progress.shared_task = place
+            return True
+    progress.shared_task = progress.n_tasks - 1
+    return progress.n_tasks > 1 and tasks[progress.n_tasks - 2].subtracts_from_sibling
 
 
 @helper
@@ -104,20 +128,56 @@ def _summarise_node(state: GrowerState, task: Record) -> None:
     summary.min_weight = max(state.policy.min_leaf_weight, LEAST_BRANCH_SHARE * task.weight)
 
 
-@helper
-def _split(state: GrowerState, task: Record, feature: int, score: float) -> bool:
-    """Replace the top task by its children's. False if there is no space for them."""
-    progress, usage = state.progress[0], state.builder.usage[0]
-    most_branches = max(2, min(state.features.n_levels[feature], task.n_rows))
-    if not reserve(state.builder, most_branches) or progress.n_tasks + most_branches > len(state.tasks):
+@inlined
+def _split_or_postpone(state: GrowerState, task: Record, feature: int, score: float) -> bool:
+    """Give the top task's node its split. False if there is no space for its children."""
+    n_levels = state.features.n_levels[feature]
+    if not _has_space(state, max(2, min(n_levels, task.n_rows))):
         return False
     node = state.builder.nodes[task.node]
-    n_branches = assign_branches(state, task, feature, node)
-    if not plan_partition(state.partition, state.sample, task, node, n_branches):
+    node.score = score
+    task.n_branches = assign_branches(state, task, feature, node)
+    if grows_best_first(state):
+        task.gain, task.n_added_leaves = node.gain, max(n_levels * state.policy.multiway, 2) - 1
+        push_top_task(state)
+    elif not _split(state, task):
         return False
-    node.first_child, node.n_children, node.score = usage.n_nodes, n_branches, score
-    usage.n_nodes += n_branches
-    usage.n_levels += node.n_levels
+    state.builder.usage[0].n_levels += node.n_levels
+    return True
+
+
+@inlined
+def _split_best_leaf(state: GrowerState) -> bool:
+    """Split the first waiting leaf, unless that would make too many. False if there is no space for its children."""
+    progress = state.progress[0]
+    if not _has_space(state, state.frontier.heap[0].n_branches):
+        return False
+    pop_best_task(state)
+    task = state.tasks[0]
+    n_leaves = 1 + progress.n_added_leaves + task.n_added_leaves
+    if n_leaves <= state.frontier.most_leaves:
+        progress.n_added_leaves += task.n_added_leaves
+        _split(state, task)
+    else:
+        progress.n_tasks = 0
+    if n_leaves == state.frontier.most_leaves:
+        progress.n_tasks = progress.n_waiting = 0
+    return True
+
+
+@inlined
+def _has_space(state: GrowerState, n_branches: int) -> bool:
+    return reserve(state.builder, n_branches) and state.progress[0].n_tasks + n_branches <= len(state.tasks)
+
+
+@helper
+def _split(state: GrowerState, task: Record) -> bool:
+    """Replace the top task by its children's. False if the sample is too short for their fractional instances."""
+    progress, usage, node = state.progress[0], state.builder.usage[0], state.builder.nodes[task.node]
+    if not plan_partition(state.partition, state.sample, task, node, task.n_branches):
+        return False
+    node.first_child, node.n_children = usage.n_nodes, task.n_branches
+    usage.n_nodes += task.n_branches
     progress.n_tasks -= 1
     copy(state.parent_task, state.tasks[progress.n_tasks :], 1)
     move_rows(state.partition, state.sample)
@@ -133,7 +193,12 @@ def _add_children(state: GrowerState, node: Record) -> bool:
     """Total each child, and stack those with work to do, the largest first. Say whether any may split."""
     progress, parent = state.progress[0], state.parent_task[0]
     plan, branches = state.partition.plan[0], state.partition.branches
+    can_subtract = plan.n_fractional == 0 and not parent.needs_histogram
     any_splittable = by_subtraction = False
+    rows_to_left = parent.rows_to_left
+    for branch in range(node.n_children):
+        branches[branch].rows_to_left = rows_to_left
+        rows_to_left += branches[branch].n_rows
     for order in range(node.n_children):
         is_largest = order == 0
         branch = branch_in_order(plan, order)
@@ -143,14 +208,17 @@ def _add_children(state: GrowerState, node: Record) -> bool:
         child.depth = parent.depth + 1
         child.start = parent.start + branches[branch].start
         child.n_rows = branches[branch].n_rows + plan.n_fractional
+        child.rows_to_left = branches[branch].rows_to_left
         child.seed = splitmix64(parent.seed - 1 - branch)
         _start_node(state, child)
         if is_largest:
-            by_subtraction = child.splittable and plan.n_fractional == 0 and state.features.blocks.n_features > 0
+            by_subtraction = child.splittable and can_subtract
         child.needs_histogram = not by_subtraction
         child.subtracts_from_sibling = by_subtraction and not is_largest
-        child.shareable = not is_largest
+        child.parent_buffer = parent.buffer
         child.buffer = parent.buffer + child.subtracts_from_sibling
+        if grows_best_first(state) and not is_largest:
+            child.buffer = new_buffer(state)
         any_splittable |= child.splittable
         progress.n_tasks += child.splittable or child.subtracts_from_sibling
     return any_splittable

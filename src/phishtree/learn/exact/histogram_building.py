@@ -25,7 +25,7 @@ def update_histogram(state: GrowerState, task: Record) -> None:
         return
     if task.subtracts_from_sibling:
         _build(state, task)
-        _subtract(state, histogram_in(state, task.buffer - 1), histogram_in(state, task.buffer))
+        _subtract(state, histogram_in(state, task.parent_buffer), histogram_in(state, task.buffer))
         task.subtracts_from_sibling = task.needs_histogram = False
     # Without a channel of rows, every sum is a whole number and subtraction is exact.
     size = np.sqrt(task.weight * task.impurity_scale) if has_rows_channel(state) else 0.0

@@ -20,6 +20,10 @@ from phishtree.tree.arrays import Tree
 # With fewer rows, laying out histograms takes longer than they save.
 FEWEST_HISTOGRAM_ROWS = 256
 MOST_BINS_IN_DEEP_TREES = 64
+# Every node keeps a value for each class. A tree that is grown only to be pruned by validation stops once its leaves
+# hold this many in all, or this many for each row, whichever is more.
+MOST_CLASS_VALUES = 1 << 23
+MOST_CLASS_VALUES_A_ROW = 32
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,24 @@ class ExactLearner:
         pruning_sample = sample
         if prunes_by_error and policy.fractional_missing and encoded.has_missing:  # Growing will overwrite rows.
             pruning_sample = sample._replace(rows=sample.rows.copy(), weights=sample.weights.copy())
-        builder = grow_nodes(encoded, sample, policy, seed, threads)
+        most_leaves = self._best_first_leaves(len(sample.rows), sample.n_outputs)
+        builder = grow_nodes(encoded, sample, policy, seed, threads, most_leaves)
         if prunes_by_error or policy.collapses:
             collapse(builder)
         if prunes_by_error:
             builder = error_prune(builder, encoded, pruning_sample, policy, data.settings.confidence)
         return self._finish(builder, sample.is_regression)
+
+    def _best_first_leaves(self, n_rows: int, n_outputs: int) -> int:
+        """The number of leaves at which best-first growth should stop, or 0 to grow the whole tree."""
+        settings, policy = self.data.settings, self.policy
+        # C4.5's prunings judge whole subtrees, and fractional instances fit in the sample only depth first.
+        if policy.collapses or settings.pruning == "error" or (policy.fractional_missing and self.encoded.has_missing):
+            return 0
+        most_leaves = settings.max_leaf_nodes or n_rows
+        if settings.max_leaf_nodes is None and settings.uses_validation:
+            most_leaves = max(MOST_CLASS_VALUES, MOST_CLASS_VALUES_A_ROW * n_rows) // n_outputs
+        return int(most_leaves) if most_leaves < n_rows else 0
 
     def _finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
         multiway_levels = self.encoded.n_levels * self.policy.multiway

@@ -24,6 +24,7 @@ BRANCH = np.dtype(
         ("n_rows", "i8"),  # This and `weight` leave out the fractional instances.
         ("weight", "f8"),
         ("start", "i8"),  # From the start of the node's range.
+        ("rows_to_left", "i8"),  # As in a NODE_TASK.
         ("n_written", "i8"),
         ("last_run", "i8"),  # The run of equal values that its last sorted entry came from.
     ]

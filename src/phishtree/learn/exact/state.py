@@ -16,6 +16,9 @@ NO_FEATURE = -1
 NO_SPLIT = -np.inf
 # Loops that note something about each row take this many at a time, so that the notes stay in the fastest cache.
 CHUNK_ROWS = 256
+# In best-first growth: the histogram buffer of every leaf that has none of its own, and the memory for the others.
+SCRATCH_BUFFER = 0
+WAITING_HISTOGRAM_BYTES = 64 << 20
 
 # A node that awaits the grower.
 NODE_TASK = np.dtype(
@@ -26,19 +29,32 @@ NODE_TASK = np.dtype(
         ("depth", "i8"),
         ("seed", "i8"),
         ("buffer", "i8"),  # Which of the histogram buffers is its own.
+        ("parent_buffer", "i8"),  # The largest child inherits this one.
+        ("rows_to_left", "i8"),  # How many rows lie in the branches to its left, at any depth.
+        ("n_branches", "i8"),  # This and the next two are those of its split, once that is chosen.
+        ("n_added_leaves", "i8"),  # Those of a multiway split's empty branches count too.
+        ("gain", "f8"),
         ("weight", "f8"),
         ("impurity_scale", "f8"),  # Its weight, or in regression its squared error.
         ("histogram_mean", "f8"),  # In regression, the mean from which its histogram measures deviations.
         ("histogram_size", "f8"),  # Bounds the rounding error that subtraction has left in its histogram.
         ("splittable", "?"),
         ("needs_histogram", "?"),
-        ("subtracts_from_sibling", "?"),  # Its histogram must be subtracted from the buffer before its own.
-        ("shareable", "?"),  # Another thread may take it.
+        ("subtracts_from_sibling", "?"),  # Its histogram must be subtracted from `parent_buffer`.
     ],
     align=True,
 )
 
-PROGRESS = np.dtype([("n_tasks", "i8"), ("finished_weight", "f8")], align=True)
+PROGRESS = np.dtype(
+    [
+        ("n_tasks", "i8"),
+        ("finished_weight", "f8"),
+        ("shared_task", "i8"),  # The place in the stack of the task to give to another thread.
+        ("n_waiting", "i8"),  # This and the rest are for best-first growth.
+        ("n_added_leaves", "i8"),
+        ("last_buffer", "i8"),
+    ]
+)
 
 # What every search needs to know about the node that is being split.
 NODE_SUMMARY = np.dtype(
@@ -73,7 +89,16 @@ class SplitInfo(NamedTuple):
     gain_ratio: np.ndarray
 
 
+class Frontier(NamedTuple):
+    """For best-first growth."""
+
+    most_leaves: int  # 0 if growth is depth first.
+    heap: np.ndarray  # Of NODE_TASK.
+    branch_of_row: np.ndarray  # Within each waiting leaf's row range.
+
+
 class Histograms(NamedTuple):
+    n_buffers: int
     buffers: np.ndarray  # A row for each channel of each buffer.
     channels: np.ndarray  # Those in use: one for each class present (channel 0 in regression), then rows and weight.
     byte_counters: np.ndarray  # By class.
@@ -115,6 +140,7 @@ class GrowerState(NamedTuple):
     histograms: Histograms
     totals: ClassTotals
     level_table: LevelTable
+    frontier: Frontier
     deviations: np.ndarray  # By position: the row's weighted distance from the mean. Shares `partition.spare`.
     branch_of_bin: np.ndarray
     column_order: np.ndarray  # Shuffled when `max_features` draws columns.
@@ -124,7 +150,9 @@ class GrowerState(NamedTuple):
     node: np.ndarray  # One NODE_SUMMARY.
 
 
-def make_state(encoded: EncodedTable, sample: Sample, policy: Policy, builder: TreeBuilder) -> GrowerState:
+def make_state(
+    encoded: EncodedTable, sample: Sample, policy: Policy, builder: TreeBuilder, most_leaves: int
+) -> GrowerState:
     """Most of this memory is never touched in a small tree, and untouched memory costs nothing."""
     n_rows, n_outputs, features = len(sample.rows), sample.n_outputs, encoded.features
     most_levels = min(encoded.most_levels, n_rows) + 2
@@ -136,7 +164,7 @@ def make_state(encoded: EncodedTable, sample: Sample, policy: Policy, builder: T
         builder=builder,
         partition=partition,
         splits=SplitInfo(*np.zeros((len(SplitInfo._fields), len(features.column_of)))),
-        histograms=_make_histograms(features, n_rows, n_outputs, policy.max_depth),
+        histograms=_make_histograms(features, n_rows, n_outputs, policy.max_depth, most_leaves),
         totals=ClassTotals(
             node=np.empty(n_outputs),
             amount_index=np.empty(n_outputs, np.int64),
@@ -145,6 +173,9 @@ def make_state(encoded: EncodedTable, sample: Sample, policy: Policy, builder: T
             before_move=np.zeros((2, CHUNK_ROWS)),
         ),
         level_table=_make_level_table(most_levels, n_outputs),
+        frontier=Frontier(
+            most_leaves, np.empty(most_leaves, NODE_TASK), np.empty(n_rows if most_leaves else 0, np.int32)
+        ),
         # Searching and partitioning take turns, so they can share the largest scratch array.
         deviations=partition.spare.view(np.float64),
         branch_of_bin=np.empty(256, np.int32),
@@ -156,13 +187,16 @@ def make_state(encoded: EncodedTable, sample: Sample, policy: Policy, builder: T
     )
 
 
-def _make_histograms(features: Features, n_rows: int, n_outputs: int, max_depth: int) -> Histograms:
-    # A further buffer is needed only for a child with at most half its parent's rows.
-    n_buffers = min(n_rows.bit_length(), max_depth) + 1
+def _make_histograms(features: Features, n_rows: int, n_outputs: int, max_depth: int, most_leaves: int) -> Histograms:
     n_channels = n_outputs + 2
+    if most_leaves:
+        n_buffers = min(most_leaves, WAITING_HISTOGRAM_BYTES // (n_channels * features.blocks.bin_value.nbytes + 1)) + 1
+    else:  # A further buffer is needed only for a child with at most half its parent's rows.
+        n_buffers = min(n_rows.bit_length(), max_depth) + 1
     byte_counters = aligned_empty(n_outputs, N_COUNTERS, np.uint8)
     byte_counters.fill(0)
     return Histograms(
+        n_buffers=n_buffers,
         buffers=aligned_empty(n_buffers * n_channels, len(features.blocks.bin_value), np.float64),
         channels=np.empty(n_channels, np.int64),
         byte_counters=byte_counters,

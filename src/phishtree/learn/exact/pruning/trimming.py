@@ -18,6 +18,8 @@ def trim(tree: Tree, splits: np.ndarray) -> Tree:
 
 def keep_best_leaves(tree: Tree, most_leaves: int, added_leaves: np.ndarray) -> Tree:
     """The tree that best-first growth would give. `added_leaves` says how many leaves each node's split adds."""
+    if 1 + added_leaves[tree.n_children > 0].sum() <= most_leaves:
+        return tree
     splits = np.zeros(len(tree), bool)
     n_leaves = 1
     frontier = [(0.0, 0)]

@@ -1,0 +1,94 @@
+"""The order in which nodes are grown, and the memory that it takes."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from random_tables import assert_same_tree, mixed_table
+
+from phishtree.learn.exact import grower, learner, state
+from phishtree.learn.settings import Settings
+from phishtree.learn.training import train
+from phishtree.table.typed import Column, Table, Target
+
+
+def numbers(X):
+    return Table(tuple(Column(f"x{at}") for at in range(X.shape[1])), X)
+
+
+def peak_bytes(work):
+    work()  # Kernels are loaded the first time.
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.fixture
+def nodes_grown(monkeypatch):
+    sizes = []
+
+    def grow_nodes(*arguments):
+        builder = grower.grow_nodes(*arguments)
+        sizes.append(len(builder.nodes))
+        return builder
+
+    monkeypatch.setattr(learner, "grow_nodes", grow_nodes)
+    return sizes
+
+
+@pytest.mark.parametrize("most_leaves", [2, 7, 40, 300])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("settings", "n_classes", "missing"),
+    [
+        (Settings("cart", "none"), 2, 0.1),
+        (Settings("cart", "none"), 0, 0),
+        (Settings("cart", "none", multiway=True), 3, 0.1),
+        (Settings("id3"), 3, 0),
+        (Settings("forest", n_estimators=1), 5, 0),
+    ],
+)
+def test_best_first_growth_gives_the_whole_tree_s_best_leaves(
+    monkeypatch, nodes_grown, settings, n_classes, missing, seed, most_leaves
+):
+    table, target = mixed_table(seed, 1_500, n_classes, missing)
+    weights = np.random.default_rng(seed).exponential(2, len(table)) if seed % 2 else None
+    settings = replace(settings, max_leaf_nodes=most_leaves)
+    (best_first,) = train(table, target, settings, weights).trees
+    assert nodes_grown[0] < 2 * most_leaves
+    monkeypatch.setattr(learner.ExactLearner, "_best_first_leaves", lambda *_: 0)
+    assert_same_tree(best_first, train(table, target, settings, weights).trees[0], exactly=True)
+
+
+@pytest.mark.parametrize("histogram_bytes", [0, 30_000])
+def test_leaves_may_wait_without_their_histograms(monkeypatch, histogram_bytes):
+    table, target = mixed_table(0, 3_000, 3, 0.1)
+    settings = Settings("cart", "none", max_leaf_nodes=100)
+    (expected,) = train(table, target, settings).trees
+    monkeypatch.setattr(state, "WAITING_HISTOGRAM_BYTES", histogram_bytes)
+    assert_same_tree(train(table, target, settings).trees[0], expected, exactly=True)
+
+
+@pytest.mark.parametrize("pruning", ["cost", "post"])
+def test_many_classes_limit_the_trees_that_are_grown_to_be_pruned(monkeypatch, nodes_grown, pruning):
+    monkeypatch.setattr(learner, "MOST_CLASS_VALUES", 0)
+    random = np.random.default_rng(0)
+    X = random.random((6_000, 3))
+    labels = np.where(X[:, 0] < 0.5, X[:, 1] * 20, random.integers(0, 300, len(X))).astype(np.int64)
+    table = numbers(X)
+    model = train(table, Target("y", labels, np.arange(300)), Settings("cart", pruning))
+    assert max(nodes_grown) * 300 <= 2 * learner.MOST_CLASS_VALUES_A_ROW * len(X)
+    assert (model.scores(table).argmax(axis=1) == labels)[X[:, 0] < 0.5].mean() > 0.95
+
+
+def test_subtrees_with_fractional_instances_do_not_pile_up_between_threads():
+    random = np.random.default_rng(0)
+    X = np.where(random.random((8_000, 4)) < 0.3, np.nan, random.integers(0, 40, (8_000, 4)))
+    table = Table(tuple(Column(name, "categorical", tuple(range(40))) for name in "abcd"), X)
+    target = Target("y", random.integers(0, 2, len(X)), np.arange(2))
+    alone, shared = (peak_bytes(lambda n=n: train(table, target, Settings("c45", "none", n_jobs=n))) for n in (1, 2))
+    assert shared < 2 * alone
