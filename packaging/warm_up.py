@@ -46,6 +46,7 @@ def _use_models():
                 model.explain(X[0])
     for pruning in ("both", "cost"):
         pt.CARTClassifier(pruning=pruning).fit(X, classes, X_val=X, y_val=classes)
+    pt.OptimalClassifier(search="exact", max_depth=2).fit(X, classes)
     pt.C45Classifier(smoothing=1).fit(X, classes)
 
 

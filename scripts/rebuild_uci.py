@@ -11,7 +11,7 @@ from phishtree.phishing.uci.shipped import SHIPPED
 from phishtree.phishing.uci.subject import UCI_SUBJECT
 from phishtree.tree.file import save_model
 from phishtree.workflow.preparing import prepare
-from phishtree.workflow.study.comparison import TREES, run_study
+from phishtree.workflow.study.comparison import OPTIMAL_TREES, TREES, run_study
 
 TABLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "uci-phishing" / "phishing-websites.arff"
 
@@ -19,6 +19,6 @@ if __name__ == "__main__":
     data = describe(prepare(sys.argv[1] if sys.argv[1:] else TABLE))
     if not is_uci(data.table.columns):
         sys.exit(f"{data.reading.file} is not the UCI table")
-    study = run_study(data, TREES, UCI_SUBJECT)
+    study = run_study(data, TREES + OPTIMAL_TREES, UCI_SUBJECT)
     save_model(study.model, SHIPPED)
     print(study.recommended.to_dict())

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from phishtree.estimators.boosting import BoostedRegressor as BoostedRegressor
     from phishtree.estimators.ensembles import ForestClassifier as ForestClassifier
     from phishtree.estimators.loading import load as load
+    from phishtree.estimators.optimal import OptimalClassifier as OptimalClassifier
     from phishtree.estimators.trees import C45Classifier as C45Classifier
     from phishtree.estimators.trees import CARTClassifier as CARTClassifier
     from phishtree.estimators.trees import CARTRegressor as CARTRegressor
@@ -32,6 +33,7 @@ _HOMES = {
     "CARTClassifier": "estimators.trees",
     "CARTRegressor": "estimators.trees",
     "ID3Classifier": "estimators.trees",
+    "OptimalClassifier": "estimators.optimal",
     "BoostedClassifier": "estimators.boosting",
     "BoostedRegressor": "estimators.boosting",
     "ForestClassifier": "estimators.ensembles",

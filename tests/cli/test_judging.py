@@ -129,3 +129,20 @@ def test_class_weights_are_matched_to_the_labels():
     for text, cause in [("bda=5", "the classes are"), ("5", "pairs such as"), ("", "pairs such as")]:
         with pytest.raises(InputError, match=cause):
             parse(text, "bad", "good")
+
+
+def test_train_says_what_the_search_for_an_optimal_tree_achieved(cli):
+    report = cli("train --algorithm optimal --max-leaf-nodes 4 --folds 2 --json", loans())
+    assert (report["search"], report["proved_optimal"], report["risk_bands"]) == ("fast", False, True)
+    assert report["leaves"] <= 4 and report["cross_validation"]["roc_auc"] > 0.75
+    assert "Proved: no tree" in cli("train --algorithm optimal --search exact --max-depth 2 --folds 2", loans())
+    assert "within the time limit" in cli(
+        "train --algorithm optimal --search exact --time-limit 0.1 --folds 2", loans()
+    )
+    assert "are for the algorithm 'optimal', not 'cart'" in cli("train --search exact", loans(), status=2)
+
+
+def test_the_study_has_optimal_trees_of_four_sizes(cli):
+    optimal = [each for each in cli("study --no-ensembles --json", loans(300)) if each["algorithm"] == "optimal"]
+    assert [each["max_leaf_nodes"] for each in optimal] == [4, 8, 16, 32]
+    assert all(1 < each["leaves"] <= each["max_leaf_nodes"] for each in optimal)

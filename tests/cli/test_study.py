@@ -32,6 +32,7 @@ def study(tmp_path, monkeypatch, capsys):
 def test_json_lists_every_tree_and_then_the_ensembles(study):
     rows = study("--json --out out")
     trees = [*product(["id3", "c45", "cart"], PRUNINGS)]
+    trees += [("optimal", "none")] * 4
     assert [(row["algorithm"], row["pruning"]) for row in rows] == [*trees, ("forest", "none"), ("boosted", "none")]
     [chosen] = [row for row in rows if row["recommended"]]
     model = load("out/model.json")
@@ -65,7 +66,7 @@ def test_identifiers_are_left_out_and_names_are_not_obeyed(study):
 
 @pytest.mark.parametrize("text", ["x,y\na,p\nb,q\n", "x,y\na,p\na,q\nb,q\n", "x,z,y\n1.5,,p\n,u,q\n2.5,v,r\n"])
 def test_tiny_tables(study, text):
-    assert len(study("--json --out out", text)) == 20
+    assert len(study("--json --out out", text)) == 24
     assert Path("out/report.html").read_text("utf-8").count("<section") == 7
 
 

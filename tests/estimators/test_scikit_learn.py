@@ -23,6 +23,8 @@ ESTIMATORS = [
     pt.CARTClassifier(pruning="none"),
     pt.CARTRegressor(),
     pt.CARTRegressor(pruning="none"),
+    pt.OptimalClassifier(),
+    pt.OptimalClassifier(search="exact", max_depth=2),
     pt.ForestClassifier(n_estimators=10),
     pt.BoostedClassifier(),
     pt.BoostedRegressor(),

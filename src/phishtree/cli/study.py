@@ -35,7 +35,7 @@ def study(
     scoring: ScoringOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare ID3, C4.5 and CART with every pruning by cross-validation, and recommend a tree.
+    """Compare ID3, C4.5 and CART with every pruning, and the best small trees, and recommend one.
 
     Example: phishtree study sites.arff --out results
     """
@@ -46,7 +46,14 @@ def study(
     from phishtree.workflow.preparing import prepare
     from phishtree.workflow.roles import Roles
     from phishtree.workflow.study import wording
-    from phishtree.workflow.study.comparison import ENSEMBLES, TREES, quick_ensembles, require_choice, run_study
+    from phishtree.workflow.study.comparison import (
+        ENSEMBLES,
+        OPTIMAL_TREES,
+        TREES,
+        quick_ensembles,
+        require_choice,
+        run_study,
+    )
 
     file = str(cached_table(remark)) if file is None else file
     data = describe(prepare(file, Roles(**roles, **fold_roles), ReadOptions(**reading)))
@@ -54,7 +61,7 @@ def study(
         require_choice(data)
         _make_folder(out, file)  # Report a bad folder now, not after the slow cross-validation.
     extras = quick_ensembles(data) if ensembles is None else ENSEMBLES if ensembles else ()
-    result = run_study(data, TREES + extras, subject_of(data.table), scoring)
+    result = run_study(data, TREES + OPTIMAL_TREES + extras, subject_of(data.table), scoring)
     saved = _save(result, out) if out else ["--out DIR saves that model, its drawings and an HTML report."]
     if as_json:
         remark(*reading_lines(data.reading), *filter(None, [wording.ceiling(result), wording.warning(result)]))

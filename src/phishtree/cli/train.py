@@ -20,7 +20,7 @@ from phishtree.cli.options import (
 from phishtree.cli.printing import print_json, print_scores, print_table, reading_lines, say, say_wrapped
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
-from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, RegressionLoss
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, RegressionLoss, Search
 from phishtree.workflow.defaults import FOLDS
 
 if TYPE_CHECKING:
@@ -42,8 +42,10 @@ class ModelOptions(TypedDict, total=False):
     ]
     multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
     max_depth: Annotated[int, option(_MODEL, "The most splits on any path.", metavar="N")]
-    max_leaf_nodes: Annotated[int, option(_MODEL, "The most leaves in a tree.", metavar="N")]
+    max_leaf_nodes: Annotated[int, option(_MODEL, "The most leaves in a tree; for optimal, 8 by default.", metavar="N")]
     min_samples_leaf: Annotated[int, option(_MODEL, "The fewest rows in a leaf.", metavar="N")]
+    search: Annotated[Search, option(_MODEL, "For optimal: fast (the default), or exact for a proof.", metavar="NAME")]
+    time_limit: Annotated[float, option(_MODEL, "Exact search then gives its best so far.", metavar="SECONDS")]
     n_estimators: Annotated[int, option(_MODEL, "Trees in a forest, or boosting rounds.", "--trees", metavar="N")]
     early_stopping: Annotated[
         bool,
@@ -135,4 +137,7 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
         print_table(["column", "importance"], ([name, f"{share:.1%}"] for name, share in top))
     else:
         size = f"{counted(model.n_nodes, 'node')}, {counted(model.n_leaves, 'leaf', 'leaves')}"
-        say("", f"{model_name(model)}, pruning {summary['pruning']}: {size}", *top_of_tree(model, TOP_LINES))
+        method = f"{summary['search']} search" if "search" in summary else f"pruning {summary['pruning']}"
+        say("", f"{model_name(model)}, {method}: {size}", *top_of_tree(model, TOP_LINES))
+        if summary.get("search_note"):
+            say_wrapped("", summary["search_note"])

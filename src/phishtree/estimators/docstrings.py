@@ -66,6 +66,12 @@ PARAMETERS = {
         "warns if that falls short of a given `n_estimators`.",
     ),
     "n_iter_no_change": ("int", "Early stopping waits this many rounds for a lower loss."),
+    "search": (
+        '{"fast", "exact"}',
+        '"fast" does a fixed amount of work, and is never worse on the training rows than CART of the same size. '
+        '"exact" proves the optimum, which beyond depth 3 may take very long.',
+    ),
+    "time_limit": ("float or None", "The seconds after which exact search gives its best tree so far."),
     "max_depth": ("int or None", "The most splits on a path from the root. None is no limit."),
     "max_leaf_nodes": (
         "int or None",
@@ -109,6 +115,8 @@ ATTRIBUTES = {
     ),
     "smoothing_": ("float", "The smoothing that was given or chosen."),
     "min_samples_leaf_": ("int or float", "The smallest leaf that was allowed. The default tree may raise it."),
+    "proved_optimal_": ("bool", "Whether exact search proved that no tree within the limits makes fewer errors."),
+    "risk_bands_": ("bool", "Whether the leaves were chosen to tell risks apart, rather than by errors alone."),
     "n_estimators_": ("int", "The number of rounds kept."),
     "feature_importances_": ("ndarray of shape (n_features,)", "Each column's share of the impurity removed."),
     "n_features_in_": ("int", "The number of columns seen in `fit`."),
@@ -119,9 +127,10 @@ MODEL_ATTRIBUTE = ("model_ : Model", "The fitted trees, with the columns and cla
 
 def documented(estimator: EstimatorClass) -> EstimatorClass:
     """Complete an estimator's docstring in the NumPy style, with the defaults that it really has."""
-    defaults = {field.name: field.default for field in fields(estimator)}
+    defaults = {field.name: field.default for field in fields(estimator) if field.init}
+    own_meanings = getattr(estimator, "_own_meanings", {})
     parameters = [
-        (f"{name} : {kind}, default={defaults[name]!r}", meaning)
+        (f"{name} : {kind}, default={defaults[name]!r}", own_meanings.get(name, meaning))
         for name, (kind, meaning) in PARAMETERS.items()
         if name in defaults
     ]

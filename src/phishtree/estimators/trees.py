@@ -20,13 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SingleTree(Estimator):
-    pruning: Pruning = TRAITS["cart"].defaults["pruning"]
-    ccp_alpha: float | None = None
-    scoring: str | None = None
-    cv: Any = None
-    validation_fraction: float = TRAITS["cart"].validation_fraction
-    max_leaf_nodes: int | None = None
-    min_weight_fraction_leaf: float = Settings.min_weight_fraction_leaf
+    """What any one tree offers, however it was found."""
 
     def rules(self) -> "list[Rule]":
         """The tree as rules with merged conditions, each with its support and confidence."""
@@ -66,6 +60,17 @@ class SingleTree(Estimator):
         rows, nodes = np.concatenate(visited, axis=1)
         return csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), shape)
 
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GreedyTree(SingleTree):
+    pruning: Pruning = TRAITS["cart"].defaults["pruning"]
+    ccp_alpha: float | None = None
+    scoring: str | None = None
+    cv: Any = None
+    validation_fraction: float = TRAITS["cart"].validation_fraction
+    max_leaf_nodes: int | None = None
+    min_weight_fraction_leaf: float = Settings.min_weight_fraction_leaf
+
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """`ccp_alphas`, at which the unpruned tree shrinks, and the `impurities` of its leaves from each on."""
         from phishtree.learn.exact.single_tree import cost_path
@@ -79,7 +84,7 @@ class SingleTree(Estimator):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class TreeClassifier(Classifier, SingleTree):
+class TreeClassifier(Classifier, GreedyTree):
     confidence: float = Settings.confidence
     smoothing: float | None = None
 
@@ -136,7 +141,7 @@ class CARTClassifier(TreeClassifier):
 
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
-class CARTRegressor(RegressorMixin, SingleTree):
+class CARTRegressor(RegressorMixin, GreedyTree):
     """A CART regression tree: two-way splits by squared error, pruned by cross-validated cost-complexity.
 
     Categories are parted into two sets, and each split learns a side for missing values, so neither needs encoding.

@@ -29,6 +29,9 @@ TRAITS: dict[Algorithm, Traits] = {
         weights_are_cases=True,
     ),
     "cart": Traits({"pruning": "cost", "min_samples_leaf": 1}, can_regress=True),
+    "optimal": Traits(
+        {"pruning": "none", "min_samples_leaf": 1, "max_leaf_nodes": 8, "search": "fast"}, is_pruned=False
+    ),
     "forest": Traits(
         {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"}, is_pruned=False
     ),

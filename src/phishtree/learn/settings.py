@@ -10,7 +10,7 @@ import numpy as np
 from phishtree.learn.algorithms import TRAITS, Traits
 from phishtree.learn.criteria import CRITERIA
 from phishtree.runtime.errors import InputError
-from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, RegressionLoss, Scoring
+from phishtree.tree.algorithms import DEFAULT_ALGORITHM, Algorithm, Pruning, RegressionLoss, Scoring, Search
 
 PRUNINGS: tuple[Pruning, ...] = get_args(Pruning)
 
@@ -47,6 +47,8 @@ class Settings:
     monotonic_cst: Any = None
     early_stopping: bool | Literal["auto"] = "auto"
     n_iter_no_change: int = 20
+    search: Search | None = None
+    time_limit: float | None = None
     n_jobs: int | None = None
     random_state: int = 0
 
@@ -59,7 +61,9 @@ class Settings:
             if isinstance(value, np.generic):  # Small NumPy integers would overflow in arithmetic.
                 object.__setattr__(self, name, value.item())
         if not self.traits.is_pruned and self.pruning not in (None, "none"):
-            raise InputError(f"pruning={self.pruning!r} is for single trees; {self.algorithm} models are not pruned")
+            raise InputError(
+                f"pruning={self.pruning!r} is for id3, c45 and cart; {self.algorithm} models are not pruned"
+            )
         for name, value in self.traits.defaults.items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
@@ -67,6 +71,10 @@ class Settings:
             raise InputError(f"loss={self.loss!r} is for boosted models, not {self.algorithm}")
         if self.quantile != Settings.quantile and self.loss != "quantile":
             raise InputError(f"quantile={self.quantile!r} needs loss='quantile'")
+        if self.algorithm != "optimal" and (self.search or self.time_limit):
+            raise InputError(f"search and time_limit are for the algorithm 'optimal', not {self.algorithm!r}")
+        if self.algorithm == "optimal" and self.multiway:
+            raise InputError("an optimal tree has two branches at each split, so it cannot be multiway")
         if self.ccp_alpha and self.pruning != "cost":
             raise InputError(f"ccp_alpha={self.ccp_alpha!r} needs pruning='cost', but pruning is {self.pruning!r}")
         if self.scoring == "roc_auc" and self.pruning in ("pre", "post", "both"):
@@ -181,6 +189,8 @@ _CONSTRAINTS = {
     "monotonic_cst": _Constraint(lambda value: isinstance(value, dict | list | tuple), "a dict or a list"),
     "early_stopping": _either(_FLAG, _one_of("auto")),
     "n_iter_no_change": _whole(1),
+    "search": _one_of(*get_args(Search)),
+    "time_limit": _number(lambda value: 0 < value < math.inf, "a number of seconds above 0"),
     "n_jobs": _Constraint(lambda value: _is_whole(value) and value != 0, "a whole number other than 0"),
     "random_state": _whole(0),
 }

@@ -9,6 +9,7 @@ from phishtree.learn.exact.forest import fit_forest
 from phishtree.learn.exact.single_tree import fit_single_tree
 from phishtree.learn.fitted import FittedTrees
 from phishtree.learn.folds import Fold, RowStructure
+from phishtree.learn.optimal.learner import fit_optimal
 from phishtree.learn.settings import Settings
 from phishtree.learn.training_set import TrainingSet, ValidationSet, make_training_set, make_validation_set
 from phishtree.table.typed import Table, Target
@@ -19,6 +20,7 @@ LEARNERS: dict[Algorithm, Callable[[TrainingSet, ValidationSet | None], FittedTr
     "id3": fit_single_tree,
     "c45": fit_single_tree,
     "cart": fit_single_tree,
+    "optimal": fit_optimal,
     "forest": fit_forest,
     "boosted": fit_boosted,
 }

@@ -6,7 +6,14 @@ from phishtree.runtime.errors import InputError
 from phishtree.tree.model import Model
 from phishtree.tree.view import Node, TreeView
 
-ALGORITHM_NAMES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "forest": "Forest", "boosted": "Boosting"}
+ALGORITHM_NAMES = {
+    "id3": "ID3",
+    "c45": "C4.5",
+    "cart": "CART",
+    "optimal": "Optimal",
+    "forest": "Forest",
+    "boosted": "Boosting",
+}
 
 
 def amount(weight: float) -> str:

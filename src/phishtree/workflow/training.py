@@ -45,6 +45,7 @@ class Training:
             "notes": self.reading.notes + self.remarks,
             "algorithm": model.algorithm,
             "pruning": self.settings.pruning,
+            **_search_outcome(model),
             "trees": len(model.trees),
             "nodes": model.n_nodes,
             "leaves": model.n_leaves,
@@ -68,7 +69,10 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class
     if min(folds, len(data.table)) < 2:
         return Training(model, settings, data.reading)
     assigned = folds_of(data, folds, settings.random_state)
-    held_out = predict_held_out(data, settings, assigned, by_class)
+    fold_settings = settings
+    if settings.time_limit:  # All the folds together take as long as the model itself.
+        fold_settings = replace(settings, time_limit=settings.time_limit / folds)
+    held_out = predict_held_out(data, fold_settings, assigned, by_class)
     scores = score(held_out.target, held_out.predictions, held_out.weights, held_out.folds)
     if by_class and scores.warning:
         scores = replace(scores, warning=f"{scores.warning} Class weights shift probabilities from the true rates.")
@@ -83,6 +87,23 @@ def roles_for(settings: Settings, roles: Roles) -> Roles:
 def check_folds(folds: int) -> None:
     if folds < 0 or folds == 1:
         raise InputError(f"the number of folds must be 2 or more, or 0 for no cross-validation, not {folds}")
+
+
+def _search_outcome(model: Model) -> dict[str, Any]:
+    """For an optimal tree, what its search achieved."""
+    if "search" not in model.parameters:
+        return {}
+    outcome = {name: model.parameters[name] for name in ("search", "proved_optimal", "risk_bands")}
+    sentences = []
+    if outcome["proved_optimal"]:
+        sentences.append("Proved: no tree within these limits makes fewer errors on the training rows.")
+    elif model.parameters["timed_out"]:
+        sentences.append("Not proved optimal: this is the best tree found within the time limit.")
+    elif outcome["search"] == "exact":
+        sentences.append("Not proved optimal: a column has too many categories to try every set of them.")
+    if outcome["risk_bands"]:
+        sentences.append("The leaves were chosen to tell risks apart, and not by errors alone.")
+    return outcome | {"search_note": " ".join(sentences)}
 
 
 def importances(model: Model) -> dict[str, float]:

@@ -76,7 +76,7 @@ def _as_id3(policy: Policy, data: TrainingSet, encoded: EncodedTable) -> Policy:
     """Without a least weight, a tree on a table with missing values would chase ever smaller fractions of rows."""
     least_weight = 0.0
     if encoded.has_missing:
-        n_cases, lightest_case = _count_cases(data)
+        n_cases, lightest_case = count_cases(data)
         least_weight = lightest_case * min(1, n_cases / ID3_WHOLE_ROW_FROM) * (1 - J48_TOLERANCE)
     return policy._replace(
         fractional_missing=True,
@@ -89,7 +89,7 @@ def _as_id3(policy: Policy, data: TrainingSet, encoded: EncodedTable) -> Policy:
 def _as_c45(policy: Policy, data: TrainingSet, encoded: EncodedTable) -> Policy:
     """C4.5 measures its smallest branch in weight, and compares everything with a tolerance."""
     assert data.target.classes is not None
-    n_cases, _ = _count_cases(data)
+    n_cases, _ = count_cases(data)
     many_levels = C45_MANY_LEVELS_SHARE * n_cases - J48_TOLERANCE
     all_have_many = encoded.n_levels.min() >= many_levels
     return policy._replace(
@@ -111,7 +111,7 @@ def _as_c45(policy: Policy, data: TrainingSet, encoded: EncodedTable) -> Policy:
 _SINGLE_TREE_RULES = {"cart": _as_cart, "id3": _as_id3, "c45": _as_c45}
 
 
-def _count_cases(data: TrainingSet) -> tuple[float, float]:
+def count_cases(data: TrainingSet) -> tuple[float, float]:
     """How many cases the rows stand for, and the lightest case's weight. Whole weights stand for repeated rows."""
     if data.weights is None:
         return len(data), 1.0

@@ -20,7 +20,7 @@ class GrowView extends View {
     };
     this.more.onchange = ({ target }) => READING.includes(target.name) && this.readColumns();
     this.enableOptions = () => {
-      pruning.disabled = "ensemble" in algorithm.selectedOptions[0].dataset;
+      pruning.disabled = "unpruned" in algorithm.selectedOptions[0].dataset;
       loss.disabled = algorithm.value !== "boosted";
       quantile.disabled = loss.disabled || loss.value !== "quantile";
     };

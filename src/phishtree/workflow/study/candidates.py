@@ -76,6 +76,7 @@ class Candidate:
         return {
             "algorithm": self.settings.algorithm,
             "pruning": self.settings.pruning,
+            "max_leaf_nodes": self.settings.max_leaf_nodes,
             **self.random.to_dict(),
             **self.unseen.to_dict("unseen_"),
             "nodes": self.nodes,

@@ -30,11 +30,12 @@ TREES = (
     *(Settings("c45", pruning) for pruning in PRUNINGS),
     *(Settings("cart", pruning) for pruning in PRUNINGS),
 )
+OPTIMAL_TREES = tuple(Settings("optimal", max_leaf_nodes=leaves) for leaves in (4, 8, 16, 32))
 FOREST = Settings("forest")
 BOOSTING = Settings("boosted")
 ENSEMBLES = (FOREST, BOOSTING)
-# An ensemble counts as this many trees in the progress shown.
-ENSEMBLE_WORK = 20
+# An ensemble or a search counts as this many greedy trees in the progress shown.
+SLOW_WORK = 20
 # Beyond this many cells a round, an ensemble would turn a study of seconds into one of many minutes.
 MOST_ENSEMBLE_CELLS = 2_000_000
 
@@ -89,7 +90,7 @@ class Study:
     def contenders(self) -> list[Candidate]:
         """The trees that rank rows better than one leaf does or, if none does, all the trees.
 
-        Among 18 trees some AUC is always above 0.5 by luck. So a tree that scores worse than the best must rank
+        Among so many trees some AUC is always above 0.5 by luck. So a tree that scores worse than the best must rank
         clearly better than chance to count.
         """
         close = self._close_to_best(self.trees)
@@ -136,11 +137,11 @@ def quick_ensembles(data: Dataset) -> tuple[Settings, ...]:
 
 def run_study(
     data: Dataset,
-    all_settings: Sequence[Settings] = (*TREES, *ENSEMBLES),
+    all_settings: Sequence[Settings] = (*TREES, *OPTIMAL_TREES, *ENSEMBLES),
     subject: Subject | None = None,
     scoring: Scoring | None = None,
 ) -> Study:
-    """`scoring` chooses the recommended tree, and steers each pruning that can judge by it."""
+    """`scoring` chooses the recommended tree, and steers each pruning or search that can judge by it."""
     require_choice(data)
     subject = subject or Subject()
     scorer = SCORERS.get(scoring or DEFAULT_SCORING)
@@ -153,7 +154,8 @@ def run_study(
 
     def try_out(settings: Settings) -> Candidate:
         work = _work(settings)
-        if settings.pruning == "cost" or (settings.pruning in ("pre", "post", "both") and scoring != "roc_auc"):
+        judges_nodes = settings.pruning in ("pre", "post", "both") and scoring != "roc_auc"
+        if judges_nodes or settings.pruning == "cost" or settings.algorithm == "optimal":
             settings = replace(settings, scoring=scoring)
         random = unseen = score_held_out(predict_held_out(data, settings, random_folds), scorer, positive)
         progress.advance(work / 2)
@@ -179,7 +181,7 @@ def _both_kinds_of_fold(data: Dataset, repeats: Repeats) -> tuple[np.ndarray, np
 
 
 def _work(settings: Settings) -> int:
-    return ENSEMBLE_WORK if settings in ENSEMBLES else 1
+    return 1 if settings.traits.is_pruned else SLOW_WORK
 
 
 def require_choice(data: Dataset) -> None:

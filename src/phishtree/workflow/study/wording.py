@@ -17,7 +17,16 @@ PRUNING_NAMES = {
 
 def title(candidate: Candidate) -> str:
     name = ALGORITHM_NAMES[candidate.settings.algorithm]
+    if candidate.settings.algorithm == "optimal":
+        return f"{name} with up to {variant(candidate)}"
     return name if candidate.is_ensemble else f"{name} with {PRUNING_NAMES[str(candidate.settings.pruning)]}"
+
+
+def variant(candidate: Candidate) -> str:
+    """What keeps a tree small: its pruning, or its limit of leaves."""
+    if candidate.settings.algorithm == "optimal":
+        return f"{candidate.settings.max_leaf_nodes} leaves"
+    return "" if candidate.is_ensemble else str(candidate.settings.pruning)
 
 
 def header(study: Study, with_classes: bool = True) -> list[str]:
@@ -36,7 +45,7 @@ def cells(study: Study, candidate: Candidate, with_classes: bool = True) -> list
     scores = study.judged(candidate).of_probabilities
     return [
         ALGORITHM_NAMES[candidate.settings.algorithm],
-        "" if candidate.is_ensemble else str(candidate.settings.pruning),
+        variant(candidate),
         *(f"{share:.2%}" for share in shares),
         "" if scores.roc_auc is None else f"{scores.roc_auc:.3f}",
         f"{scores.log_loss:.3f}",

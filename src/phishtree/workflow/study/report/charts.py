@@ -45,6 +45,7 @@ class SizeChart(NamedTuple):
     y: Axis
     points: list[Point]
     band: tuple[float, float]  # The heights of the best score, and of one standard error worse.
+    optimal_line: str  # Through the optimal trees from small to large, which shows what each extra leaf buys.
 
 
 class Curve(NamedTuple):
@@ -83,14 +84,16 @@ def size_chart(study: Study) -> SizeChart:
     points = []
     for (_, across, up), candidates in spots.items():
         radius = MARK_RADIUS * (2 if candidates[0] is study.recommended else 1)
-        text = ", ".join(str(candidate.settings.pruning) for candidate in candidates)
+        text = ", ".join(map(wording.variant, candidates))
         points.append(Point(candidates[0], Box(across, up, radius, radius), text))
     taken = [point.mark for point in points]
     for point in points:
         point.label = label_position(point.text, point.mark, taken)
         if point.label:
             taken.append(point.label)
-    return SizeChart(x, y, points, (y.place(best.value), y.place(good_enough)))
+    optimal = sorted((across, up) for algorithm, across, up in spots if algorithm == "optimal")
+    optimal_line = " ".join(f"{across:g},{up:g}" for across, up in optimal)
+    return SizeChart(x, y, points, (y.place(best.value), y.place(good_enough)), optimal_line)
 
 
 def roc_chart(study: Study, held_out: HeldOutPredictions) -> RocChart:

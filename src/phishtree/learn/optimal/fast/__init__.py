@@ -1,0 +1,1 @@
+"""Local search for a good tree, in a fixed amount of work."""
