@@ -92,3 +92,23 @@ def test_subtrees_with_fractional_instances_do_not_pile_up_between_threads():
     target = Target("y", random.integers(0, 2, len(X)), np.arange(2))
     alone, shared = (peak_bytes(lambda n=n: train(table, target, Settings("c45", "none", n_jobs=n))) for n in (1, 2))
     assert shared < 2 * alone
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("n_classes", [2, 9])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Settings("cart", "none"),
+        Settings("cart", "none", criterion="entropy", min_samples_leaf=2),
+        Settings("cart", "error", multiway=True),
+        Settings("forest", n_estimators=1),
+    ],
+)
+def test_small_nodes_get_the_same_bits_without_a_histogram(monkeypatch, settings, n_classes, seed):
+    table, target = mixed_table(seed, 1_000, n_classes, missing=0.15 * (seed % 2))
+    trees = []
+    for steps in (0, 200):
+        monkeypatch.setattr(state, "STEPS_A_BIN", steps)
+        trees += train(table, target, settings).trees
+    assert_same_tree(*trees, exactly=True)

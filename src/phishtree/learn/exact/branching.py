@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phishtree.learn.exact.histograms import histogram_in, rows_in_bin
+from phishtree.learn.exact.histograms import NO_BIN, first_occupied_bin
 from phishtree.learn.exact.sample import row_of
 from phishtree.learn.exact.splitting.categories import search_categories
 from phishtree.learn.exact.splitting.presorted_thresholds import count_known, sorted_index_of, value_of
@@ -49,13 +49,12 @@ def values_around_split(state: GrowerState, task: Record, feature: int) -> tuple
     if feature >= state.features.first_presorted:
         index = sorted_index_of(state, task, feature)
         return value_of(state, task, feature, index[last_left]), value_of(state, task, feature, index[last_left + 1])
-    blocks, histogram = state.features.blocks, histogram_in(state, task.buffer)
-    first_offset = blocks.first_offset[feature]
-    values = blocks.bin_value[first_offset:]
-    for above in range(last_left + 1, blocks.first_value_bin + blocks.n_values[feature]):
-        if rows_in_bin(state, histogram, first_offset, above) > 0:
-            return values[WIDTH * last_left], values[WIDTH * above]
-    return 0.0, np.nan
+    blocks = state.features.blocks
+    above = first_occupied_bin(state, task, feature, last_left + 1, blocks.first_value_bin + blocks.n_values[feature])
+    if above == NO_BIN:
+        return 0.0, np.nan
+    values = blocks.bin_value[blocks.first_offset[feature] :]
+    return values[WIDTH * last_left], values[WIDTH * above]
 
 
 @inlined
@@ -101,8 +100,7 @@ def _assign_bins(state: GrowerState, task: Record, feature: int, node: Record) -
     blocks, last_left = state.features.blocks, int(state.splits.last_left[feature])
     for bin_index in range(blocks.first_value_bin + blocks.n_values[feature]):
         state.branch_of_bin[bin_index] = bin_index > last_left
-    histogram = histogram_in(state, task.buffer)
-    if blocks.first_value_bin > 0 and rows_in_bin(state, histogram, blocks.first_offset[feature], 0) > 0:
+    if state.features.stats[feature].has_missing and first_occupied_bin(state, task, feature, 0, 1) == 0:
         node.missing_branch = state.branch_of_bin[0] = _missing_branch(state, feature)
 
 
@@ -119,8 +117,9 @@ def _assign_sorted_rows(state: GrowerState, task: Record, feature: int, node: Re
 
 @inlined
 def _assign_levels(state: GrowerState, task: Record, feature: int, node: Record) -> int:
-    # The level table holds whichever feature was searched last, so the winner is searched again.
-    n_listed, has_missing = search_categories(state, task, feature)
+    if state.node[0].listed_feature != feature:
+        search_categories(state, task, feature)
+    n_listed, has_missing = state.node[0].n_listed, state.node[0].lists_missing
     blocks, levels = state.features.blocks, state.level_table.levels
     node.first_level = state.builder.usage[0].n_levels
     node.n_levels = n_listed - has_missing

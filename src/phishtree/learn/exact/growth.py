@@ -6,7 +6,7 @@ from phishtree.learn.builder import make_leaf, reserve
 from phishtree.learn.exact.branching import NO_MISSING_SEEN, assign_branches
 from phishtree.learn.exact.frontier import grows_best_first, new_buffer, pop_best_task, push_top_task
 from phishtree.learn.exact.histogram_building import update_histogram
-from phishtree.learn.exact.histograms import has_rows_channel, has_weight_channel, rows_channel
+from phishtree.learn.exact.histograms import has_rows_channel, has_weight_channel, is_small, rows_channel
 from phishtree.learn.exact.impurity import term
 from phishtree.learn.exact.node_totals import total_classes, total_targets, weight_and_errors
 from phishtree.learn.exact.partition import branch_in_order, move_rows, move_sorted_index, plan_partition
@@ -37,6 +37,8 @@ def grow(
     progress = state.progress[0]
     if from_root:
         state.tasks[0].buffer = new_buffer(state) if grows_best_first(state) else 0
+        if not state.sample.is_regression:
+            total_classes(state.sample, state.tasks[0], state.builder.sums[0])
         _start_node(state, state.tasks[0])
     while progress.n_tasks > 0 or progress.n_waiting > 0:
         if progress.n_tasks == 0:
@@ -78,13 +80,12 @@ def _pick_task_to_share(state: GrowerState, min_shared_rows: int) -> bool:
 
 @helper
 def _start_node(state: GrowerState, task: Record) -> None:
-    """Start the task's node as a leaf, with its totals, and decide whether it may split."""
+    """Start the task's node as a leaf, and decide whether it may split. Its classes must have been totalled."""
     policy, sums = state.policy, state.builder.sums[task.node]
     if state.sample.is_regression:
         task.weight, sums[0], task.impurity_scale = total_targets(state.sample, task)
         is_impure = task.impurity_scale > 0
     else:
-        total_classes(state.sample, task, sums)
         task.weight, minority_weight = weight_and_errors(sums)
         task.impurity_scale = task.weight
         is_impure = minority_weight > policy.min_minority_weight
@@ -181,16 +182,35 @@ def _split(state: GrowerState, task: Record) -> bool:
     progress.n_tasks -= 1
     copy(state.parent_task, state.tasks[progress.n_tasks :], 1)
     move_rows(state.partition, state.sample)
+    if not state.sample.is_regression:
+        _total_children(state, node)
     if _add_children(state, node):
-        move_sorted_index(state.partition, state.sample)
+        move_sorted_index(state.partition, state.sample, state.parent_task[0].constant_features)
     if node.missing_branch == NO_MISSING_SEEN:
         node.missing_branch = FRACTIONAL if state.policy.fractional_missing else _heaviest_branch(state, node)
     return True
 
 
 @inlined
+def _total_children(state: GrowerState, node: Record) -> None:
+    """Total each child's classes. Whole numbers subtract exactly, so the largest child gets what the others leave."""
+    plan, branches, sums = state.partition.plan[0], state.partition.branches, state.builder.sums
+    rows, remainder = state.tasks[state.progress[0].n_tasks], sums[node.first_child + plan.largest]
+    by_subtraction = state.sample.byte_weights
+    for order in range(int(by_subtraction), node.n_children):
+        branch = branch_in_order(plan, order)
+        rows.start, rows.n_rows = plan.start + branches[branch].start, branches[branch].n_rows + plan.n_fractional
+        counted = sums[node.first_child + branch]
+        total_classes(state.sample, rows, counted)
+        if by_subtraction:
+            whole = sums[state.parent_task[0].node] if order == 1 else remainder
+            for label in range(len(counted)):
+                remainder[label] = whole[label] - counted[label]
+
+
+@inlined
 def _add_children(state: GrowerState, node: Record) -> bool:
-    """Total each child, and stack those with work to do, the largest first. Say whether any may split."""
+    """Start each child, and stack those with work to do, the largest first. Say whether any may split."""
     progress, parent = state.progress[0], state.parent_task[0]
     plan, branches = state.partition.plan[0], state.partition.branches
     can_subtract = plan.n_fractional == 0 and not parent.needs_histogram
@@ -212,7 +232,7 @@ def _add_children(state: GrowerState, node: Record) -> bool:
         child.seed = splitmix64(parent.seed - 1 - branch)
         _start_node(state, child)
         if is_largest:
-            by_subtraction = child.splittable and can_subtract
+            by_subtraction = child.splittable and can_subtract and not is_small(state, child.n_rows)
         child.needs_histogram = not by_subtraction
         child.subtracts_from_sibling = by_subtraction and not is_largest
         child.parent_buffer = parent.buffer

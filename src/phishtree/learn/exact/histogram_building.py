@@ -5,7 +5,7 @@ Of a node's children, all but the largest count their rows. The largest keeps wh
 
 import numpy as np
 
-from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, rows_channel
+from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, is_small, rows_channel
 from phishtree.learn.exact.sample import BYTE_MAX, label_of, row_of
 from phishtree.learn.exact.state import CHUNK_ROWS, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
@@ -27,6 +27,8 @@ def update_histogram(state: GrowerState, task: Record) -> None:
         _build(state, task)
         _subtract(state, histogram_in(state, task.parent_buffer), histogram_in(state, task.buffer))
         task.subtracts_from_sibling = task.needs_histogram = False
+    if is_small(state, task.n_rows):
+        return
     # Without a channel of rows, every sum is a whole number and subtraction is exact.
     size = np.sqrt(task.weight * task.impurity_scale) if has_rows_channel(state) else 0.0
     if task.splittable and (task.needs_histogram or size < REBUILD_BELOW * task.histogram_size):

@@ -6,10 +6,19 @@ by adding those up, it has one more for rows and one for weight. It is cumulativ
 
 import numpy as np
 
+from phishtree.learn.exact.sample import row_of
 from phishtree.learn.exact.state import GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.vectors import WIDTH, broadcast, load
 from phishtree.runtime.kernels import inlined
+
+NO_BIN = 256
+
+
+@inlined
+def is_small(state: GrowerState, n_rows: int) -> bool:
+    """Whether a node of this many rows is searched without a histogram."""
+    return n_rows <= state.small_node.most_rows
 
 
 @inlined
@@ -74,3 +83,19 @@ def rows_in_bin(state: GrowerState, histogram: np.ndarray, first_offset: int, bi
     for amount in range(state.node[0].n_amounts):
         n_rows += in_bin(histogram[state.histograms.channels[amount]], first_offset, bin_index)
     return n_rows
+
+
+@inlined
+def first_occupied_bin(state: GrowerState, task: Record, feature: int, start: int, stop: int) -> int:
+    """The lowest bin from `start` up to `stop` that holds any of the node's rows, or NO_BIN."""
+    blocks = state.features.blocks
+    if is_small(state, task.n_rows):
+        items, lowest = state.sample.rows[task.start :], NO_BIN
+        for position in range(task.n_rows):
+            bin_index = blocks.bins_by_row[row_of(items[position])][feature]
+            lowest = min(lowest, bin_index if (bin_index >= start) & (bin_index < stop) else NO_BIN)
+        return lowest
+    for bin_index in range(start, stop):
+        if rows_in_bin(state, histogram_in(state, task.buffer), blocks.first_offset[feature], bin_index) > 0:
+            return bin_index
+    return NO_BIN

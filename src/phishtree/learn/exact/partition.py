@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.exact.encoding.presorting import carry_new_value_flags
-from phishtree.learn.exact.sample import Sample
+from phishtree.learn.exact.sample import Sample, filter_index
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.compress import compress_copy, compress_words
 from phishtree.learn.simd.masked import is_odd, to_bitmask
@@ -49,6 +49,7 @@ class Partition(NamedTuple):
     plan: np.ndarray  # One PLAN.
     branches: np.ndarray
     new_position: np.ndarray  # By position.
+    second_position: np.ndarray  # The same for the smaller side, when both of two branches get fractional instances.
     spare: np.ndarray  # Holds nothing between partitions, so a split search may use the same memory.
 
 
@@ -56,8 +57,9 @@ def make_partition(n_rows: int, most_branches: int) -> Partition:
     return Partition(
         branch_of_row=np.empty(n_rows, np.int32),
         plan=np.zeros(1, PLAN),
-        branches=np.empty(most_branches, BRANCH),
+        branches=np.empty(most_branches + 1, BRANCH),
         new_position=np.empty(n_rows, np.uint32),
+        second_position=np.empty(n_rows, np.uint32),
         spare=np.empty(n_rows, np.int64),
     )
 
@@ -97,6 +99,17 @@ def _count_branches(partition: Partition, sample: Sample, fractional: bool) -> N
         for position in range(plan.n_rows):
             n_right += branch_of_row[position]
         branches[0].n_rows, branches[1].n_rows = plan.n_rows - n_right, n_right
+    elif plan.n_branches == 2 and sample.weighted:  # The same as below, with no branch to mispredict.
+        weights = sample.weights[plan.start :]
+        n_left = n_right = 0
+        left_weight = right_weight = 0.0
+        for position in range(plan.n_rows):
+            is_left, is_right = branch_of_row[position] == 0, branch_of_row[position] == 1
+            n_left, left_weight = n_left + is_left, left_weight + is_left * weights[position]
+            n_right, right_weight = n_right + is_right, right_weight + is_right * weights[position]
+        branches[0].n_rows, branches[0].weight = n_left, left_weight
+        branches[1].n_rows, branches[1].weight = n_right, right_weight
+        n_fractional = plan.n_rows - n_left - n_right
     else:
         for branch in range(plan.n_branches):
             branches[branch].n_rows, branches[branch].weight = 0, 0.0
@@ -128,17 +141,26 @@ def move_rows(partition: Partition, sample: Sample) -> None:
 
 
 @helper
-def move_sorted_index(partition: Partition, sample: Sample) -> None:
-    """Carry out the plan on every sorted index, after `move_rows`."""
+def move_sorted_index(partition: Partition, sample: Sample, skipped: int) -> None:
+    """Carry out the plan on the sorted indexes, after `move_rows`. `skipped` has a bit for each that is not needed."""
     plan = partition.plan[0]
-    if _is_two_way(plan) and len(sample.sorted_index) > 0:
+    if len(sample.sorted_index) == 0:
+        return
+    if _is_two_way(plan):
         _number_two_way(partition)
+    elif plan.n_branches == 2:
+        _number_both_sides(partition)
     for feature in range(len(sample.sorted_index)):
         index = sample.sorted_index[feature][plan.start :]
-        if _is_two_way(plan):
+        if skipped & 1:
+            pass
+        elif _is_two_way(plan):
             _move_index_two_way(partition, index)
+        elif plan.n_branches == 2:
+            _move_index_to_both_sides(partition, index)
         else:
             _move_index_multiway(partition, index)
+        skipped >>= 1
 
 
 @inlined
@@ -209,17 +231,18 @@ def _number_multiway(partition: Partition) -> None:
     """Fill `new_position` with each row's position in its branch, or among the fractional instances."""
     plan, branches = partition.plan[0], partition.branches
     branch_of_row, new_position = partition.branch_of_row, partition.new_position
-    for branch in range(plan.n_branches):
+    for branch in range(plan.n_branches + 1):
         branches[branch].n_written = 0
-    n_fractional = 0
     for position in range(plan.n_rows):
-        if branch_of_row[position] == FRACTIONAL:
-            new_position[position] = n_fractional
-            n_fractional += 1
-        else:
-            child = branches[branch_of_row[position]]
-            new_position[position] = child.n_written
-            child.n_written += 1
+        group = branches[_group_of(plan, branch_of_row[position])]
+        new_position[position] = group.n_written
+        group.n_written += 1
+
+
+@inlined
+def _group_of(plan: Record, branch: int) -> int:
+    """The fractional instances are moved as one more branch, which starts where the largest child's own rows end."""
+    return plan.n_branches if branch == FRACTIONAL else branch
 
 
 @helper
@@ -228,12 +251,36 @@ def _move_multiway(partition: Partition, values: np.ndarray) -> None:
     branch_of_row, new_position = partition.branch_of_row, partition.new_position
     spare = viewed_like(partition.spare, values)
     copy(spare, values, plan.n_rows)
+    fractional_start = branches[plan.n_branches].start = branches[plan.largest].n_rows
     for position in range(plan.n_rows):
-        if branch_of_row[position] != FRACTIONAL:
-            values[branches[branch_of_row[position]].start + new_position[position]] = spare[position]
-            continue
-        for branch in range(plan.n_branches):
-            values[branches[branch].start + branches[branch].n_rows + new_position[position]] = spare[position]
+        values[branches[_group_of(plan, branch_of_row[position])].start + new_position[position]] = spare[position]
+    if plan.n_fractional:
+        for order in range(1, plan.n_branches):
+            child = branches[branch_in_order(plan, order)]
+            copy(values[child.start + child.n_rows :], values[fractional_start:], plan.n_fractional)
+
+
+@inlined
+def _number_both_sides(partition: Partition) -> None:
+    """After `_number_multiway`, for two branches: give each side a table of `position << 1 | goes there`."""
+    plan, branch_of_row = partition.plan[0], partition.branch_of_row
+    in_larger, in_smaller = partition.new_position, partition.second_position
+    largest, n_larger = plan.largest, partition.branches[plan.largest].n_rows
+    n_smaller = partition.branches[1 - largest].n_rows
+    for position in range(plan.n_rows):
+        branch, in_group = branch_of_row[position], in_larger[position]
+        is_fractional = branch == FRACTIONAL
+        in_larger[position] = (in_group + is_fractional * n_larger) << 1 | (branch != 1 - largest)
+        in_smaller[position] = (in_group + is_fractional * n_smaller) << 1 | (branch != largest)
+
+
+@inlined
+def _move_index_to_both_sides(partition: Partition, index: np.ndarray) -> None:
+    plan, spare = partition.plan[0], viewed_like(partition.spare, index)
+    smaller = partition.branches[1 - plan.largest]
+    filter_index(index[: plan.n_rows], partition.second_position, spare)
+    filter_index(index[: plan.n_rows], partition.new_position, index)
+    copy(index[smaller.start :], spare, smaller.n_rows + plan.n_fractional)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """What the growth kernels read and write. Each thread has one `GrowerState`."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,17 @@ from phishtree.learn.exact.policy import Policy
 from phishtree.learn.exact.sample import Sample
 from phishtree.learn.simd.bytes import N_COUNTERS, aligned_empty
 from phishtree.learn.simd.sorting import SortBuffers, make_sort_buffers
+from phishtree.learn.simd.vectors import WIDTH
 
 NO_FEATURE = -1
 NO_SPLIT = -np.inf
 # Loops that note something about each row take this many at a time, so that the notes stay in the fastest cache.
 CHUNK_ROWS = 256
+# For choosing which nodes are small: a histogram's cost for each bin of each class, in comparisons of two rows.
+STEPS_A_BIN = 3
+CLASSES_IN_A_SMALL_NODE = 12
+# Sets of levels and of presorted features are kept as one bit for each, up to this many.
+MASK_BITS = 63
 # In best-first growth: the histogram buffer of every leaf that has none of its own, and the memory for the others.
 SCRATCH_BUFFER = 0
 WAITING_HISTOGRAM_BYTES = 64 << 20
@@ -31,6 +38,7 @@ NODE_TASK = np.dtype(
         ("buffer", "i8"),  # Which of the histogram buffers is its own.
         ("parent_buffer", "i8"),  # The largest child inherits this one.
         ("rows_to_left", "i8"),  # How many rows lie in the branches to its left, at any depth.
+        ("constant_features", "i8"),  # A bit for each presorted feature that is known to have one value here.
         ("n_branches", "i8"),  # This and the next two are those of its split, once that is chosen.
         ("n_added_leaves", "i8"),  # Those of a multiway split's empty branches count too.
         ("gain", "f8"),
@@ -65,6 +73,9 @@ NODE_SUMMARY = np.dtype(
         ("terms", "f8"),  # The sum of the criterion's terms.
         ("tie", "f8"),  # Gains this close are tied.
         ("min_weight", "f8"),  # The least weight of a branch.
+        ("listed_feature", "i8"),  # The feature that the level table holds, or NO_FEATURE.
+        ("n_listed", "i8"),
+        ("lists_missing", "?"),
     ],
     align=True,
 )
@@ -105,6 +116,16 @@ class Histograms(NamedTuple):
     row_amounts: np.ndarray  # For a chunk of rows: what each adds to two channels.
 
 
+class SmallNode(NamedTuple):
+    """A node of up to `most_rows` rows has no histogram. Its rows are listed here, one class after another."""
+
+    most_rows: int
+    rows: np.ndarray
+    weights: np.ndarray
+    bins: np.ndarray  # By row, for the eight features of one block.
+    class_ends: np.ndarray
+
+
 class ClassTotals(NamedTuple):
     """By class. Regression has one entry."""
 
@@ -140,7 +161,9 @@ class GrowerState(NamedTuple):
     histograms: Histograms
     totals: ClassTotals
     level_table: LevelTable
+    small_node: SmallNode
     frontier: Frontier
+    searched_blocks: np.ndarray  # By block: which of its searches have been done at this node.
     deviations: np.ndarray  # By position: the row's weighted distance from the mean. Shares `partition.spare`.
     branch_of_bin: np.ndarray
     column_order: np.ndarray  # Shuffled when `max_features` draws columns.
@@ -168,11 +191,13 @@ def make_state(
         totals=ClassTotals(
             node=np.empty(n_outputs),
             amount_index=np.empty(n_outputs, np.int64),
-            left=np.empty(n_outputs),
+            left=np.zeros(max(n_outputs, WIDTH)),
             swept=np.empty(n_outputs),
             before_move=np.zeros((2, CHUNK_ROWS)),
         ),
         level_table=_make_level_table(most_levels, n_outputs),
+        small_node=_make_small_node(features, sample, policy),
+        searched_blocks=np.empty(len(features.blocks.n_bins), np.int64),
         frontier=Frontier(
             most_leaves, np.empty(most_leaves, NODE_TASK), np.empty(n_rows if most_leaves else 0, np.int32)
         ),
@@ -201,6 +226,24 @@ def _make_histograms(features: Features, n_rows: int, n_outputs: int, max_depth:
         channels=np.empty(n_channels, np.int64),
         byte_counters=byte_counters,
         row_amounts=np.empty((2, CHUNK_ROWS)),
+    )
+
+
+def _make_small_node(features: Features, sample: Sample, policy: Policy) -> SmallNode:
+    """Comparing rows in pairs takes about rows ** 2 steps for each block, and a histogram bins * classes."""
+    blocks, most_rows = features.blocks, 0
+    has_whole_sums = sample.byte_weights and not sample.is_regression
+    if blocks.n_features and has_whole_sums and not policy.uses_gain_ratio:
+        most_levels = max((blocks.n_values * (features.n_levels[: len(blocks.n_values)] > 0)).tolist())
+        if most_levels < MASK_BITS:
+            mean_bins = len(blocks.bin_value) / len(blocks.first_offset)
+            most_rows = int(math.sqrt(STEPS_A_BIN * mean_bins * min(sample.n_outputs, CLASSES_IN_A_SMALL_NODE)))
+    return SmallNode(
+        most_rows=most_rows,
+        rows=np.empty(most_rows, np.int64),
+        weights=np.empty(most_rows),
+        bins=np.empty(most_rows * WIDTH),
+        class_ends=np.empty(most_rows + 1, np.int64),
     )
 
 

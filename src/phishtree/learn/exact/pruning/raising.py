@@ -111,6 +111,8 @@ def partition_by_split(state: PrunerState, frame: Record) -> bool:
 def _find_branch(builder: TreeBuilder, node: Record, level: int) -> int:
     """A binary search of the node's levels."""
     listed = builder.level_branches[node.first_level :]
+    if level < node.n_levels and listed[level].level == level:  # Usual where the node has seen every level.
+        return listed[level].branch
     low, length = 0, node.n_levels
     while length > 1:
         half = length >> 1

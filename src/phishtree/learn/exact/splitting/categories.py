@@ -23,9 +23,11 @@ IGNORED_BITS = 20
 
 
 @helper
-def search_categories(state: GrowerState, task: Record, feature: int) -> tuple[int, bool]:
-    """Record the feature's gain, and pass on what `list_levels` gives."""
+def search_categories(state: GrowerState, task: Record, feature: int) -> None:
+    """Record the feature's gain."""
     n_listed, has_missing = list_levels(state, task, feature)
+    summary = state.node[0]
+    summary.listed_feature, summary.n_listed, summary.lists_missing = feature, n_listed, has_missing
     share, pooled_below = reliable_share(state, task, n_listed)
     if n_listed < 2 or share == 0:
         gain = NO_SPLIT
@@ -36,7 +38,6 @@ def search_categories(state: GrowerState, task: Record, feature: int) -> tuple[i
     else:
         gain = share * _try_ranked_prefixes(state, task, n_listed, pooled_below)
     state.splits.gain[feature] = gain
-    return n_listed, has_missing
 
 
 @inlined

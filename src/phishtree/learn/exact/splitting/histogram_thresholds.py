@@ -1,42 +1,43 @@
-"""Search histogram features a block at a time: a number's best threshold, or a bound on a category's gain."""
+"""The best thresholds of a block of histogram features."""
 
 import numpy as np
 
 from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, mean_shift, rows_and_weight
 from phishtree.learn.exact.impurity import proxy, proxy_of_two, term
+from phishtree.learn.exact.splitting.histogram_levels import terms_of_known
 from phishtree.learn.exact.splitting.size_limits import large_enough, meets_side_share
 from phishtree.learn.exact.state import NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import to_bitmask
 from phishtree.learn.simd.vectors import WIDTH, broadcast, load, store, where
-from phishtree.runtime.kernels import helper, inlined
+from phishtree.runtime.kernels import inlined
 
-ALL_LANES = 2**WIDTH - 1
 # What a sweep does with missing values.
 NO_MISSING, LEAVE_OUT, SEND_RIGHT, SEND_LEFT = range(4)
 
 
-@helper
-def search_blocks(state: GrowerState, task: Record) -> None:
+@inlined
+def sweep_block(state: GrowerState, task: Record, feature: int, n_bins: int) -> tuple[Floats, Floats, Floats]:
+    """For the block that starts at `feature`: each best gain, its last bin on the left, and `missing_left`."""
     blocks = state.features.blocks
-    for feature in range(0, blocks.n_features, WIDTH):
-        store(state.splits.gain, feature, broadcast(NO_SPLIT))
-        categorical = to_bitmask(load(state.features.n_levels, feature) > 0.0)
-        if categorical and not state.policy.uses_gain_ratio:
-            _bound_gains(state, task, feature)
-        if categorical == ALL_LANES:
-            continue
-        if blocks.first_value_bin == 0:
-            _sweep_block(state, task, feature, NO_MISSING)
-        else:
-            first, last = (LEAVE_OUT, LEAVE_OUT) if state.policy.fractional_missing else (SEND_RIGHT, SEND_LEFT)
-            for missing in range(first, last + 1):
-                _sweep_block(state, task, feature, missing)
+    best = broadcast(NO_SPLIT), broadcast(0.0), broadcast(0.0)
+    has_missing = 0
+    if blocks.first_value_bin > 0:
+        missing_rows, _ = rows_and_weight(state, histogram_in(state, task.buffer), blocks.first_offset[feature])
+        has_missing = to_bitmask((missing_rows > 0.0) & (load(state.features.n_levels, feature) == 0.0))
+    if blocks.first_value_bin == 0 or not (has_missing or has_rows_channel(state)):
+        return _sweep(state, task, feature, n_bins, NO_MISSING, best)
+    first, last = (LEAVE_OUT, LEAVE_OUT) if state.policy.fractional_missing else (SEND_RIGHT, SEND_LEFT)
+    for missing in range(first, last + 1):
+        best = _sweep(state, task, feature, n_bins, missing, best)
+    return best
 
 
 @inlined
-def _sweep_block(state: GrowerState, task: Record, feature: int, missing: int) -> None:
-    """Try every threshold of the block that starts at `feature`, and record those that beat an earlier sweep's."""
+def _sweep(
+    state: GrowerState, task: Record, feature: int, n_bins: int, missing: int, earlier: tuple[Floats, Floats, Floats]
+) -> tuple[Floats, Floats, Floats]:
+    """Try every threshold, and keep those that beat an earlier sweep's."""
     blocks, policy, splits, tie = state.features.blocks, state.policy, state.splits, state.node[0].tie
     histogram, first_offset = histogram_in(state, task.buffer), blocks.first_offset[feature]
     missing_rows = missing_weight = broadcast(0.0)
@@ -46,15 +47,14 @@ def _sweep_block(state: GrowerState, task: Record, feature: int, missing: int) -
     weight, terms = broadcast(task.weight), broadcast(state.node[0].terms)
     if missing == LEAVE_OUT:
         n_rows, weight = n_rows - missing_rows, weight - missing_weight
-        terms = _known_terms(state, histogram, first_offset)
+        terms = terms_of_known(state, histogram, first_offset)
     node_proxy = proxy(state, terms, weight)
 
-    best_gain = earlier_gain = load(splits.gain, feature)
-    best_bin = load(splits.last_left, feature)
+    best_gain, best_bin, _ = earlier
     best_left_weight = n_thresholds = broadcast(0.0)
     rows_below = missing_rows
     # Only with the missing values on the right can every known value go left.
-    end_bin = blocks.n_bins[feature // WIDTH] - (missing != SEND_RIGHT)
+    end_bin = n_bins - (missing != SEND_RIGHT)
     for bin_index in range(blocks.first_value_bin, end_bin):
         offset = first_offset + WIDTH * bin_index
         left_rows, left_weight = rows_and_weight(state, histogram, offset)
@@ -75,13 +75,11 @@ def _sweep_block(state: GrowerState, task: Record, feature: int, missing: int) -
         best_bin = where(better, bin_index, best_bin)
         best_left_weight = where(better, left_weight, best_left_weight)
 
-    store(splits.gain, feature, best_gain)
-    store(splits.last_left, feature, best_bin)
-    store(splits.missing_left, feature, where(best_gain > earlier_gain, missing == SEND_LEFT, 0.0))
     if policy.uses_gain_ratio:
         store(splits.left_weight, feature, best_left_weight)
         store(splits.known_weight, feature, weight)
         store(splits.n_thresholds, feature, n_thresholds)
+    return best_gain, best_bin, where(best_gain > earlier[0], missing == SEND_LEFT, 0.0)
 
 
 @inlined
@@ -106,35 +104,3 @@ def _side_terms(
         left_terms = left_terms + term(state, left)
         right_terms = right_terms + term(state, right)
     return left_terms, right_terms
-
-
-@inlined
-def _known_terms(state: GrowerState, histogram: np.ndarray, missing_offset: int) -> Floats:
-    terms = broadcast(0.0)
-    for amount in range(state.node[0].n_amounts):
-        channel = state.histograms.channels[amount]
-        terms += term(state, state.totals.node[channel] - load(histogram[channel], missing_offset))
-    return terms
-
-
-@inlined
-def _bound_gains(state: GrowerState, task: Record, feature: int) -> None:
-    """The gain of one branch for every bin. No other split gains more, so most features need no search."""
-    blocks, histogram = state.features.blocks, histogram_in(state, task.buffer)
-    first_offset = blocks.first_offset[feature]
-    total = rows_below = weight_below = broadcast(0.0)
-    for offset in range(first_offset, first_offset + WIDTH * blocks.n_bins[feature // WIDTH], WIDTH):
-        rows_up_to, weight_up_to = rows_and_weight(state, histogram, offset)
-        weight = weight_up_to - weight_below
-        terms = broadcast(0.0)
-        for amount in range(state.node[0].n_amounts):
-            channel = histogram[state.histograms.channels[amount]]
-            in_bin = load(channel, offset)
-            if offset > first_offset:
-                in_bin = in_bin - load(channel, offset - WIDTH)
-            if state.sample.is_regression:
-                in_bin = in_bin - weight * mean_shift(state, task)
-            terms += term(state, in_bin)
-        total = total + where((rows_up_to > rows_below) & (weight > 0.0), proxy(state, terms, weight), 0.0)
-        rows_below, weight_below = rows_up_to, weight_up_to
-    store(state.splits.gain_bound, feature, total - proxy(state, state.node[0].terms, task.weight))

@@ -4,13 +4,15 @@ import numpy as np
 
 from phishtree.learn.exact.impurity import gain_of_one_sum, is_quadratic, proxy, proxy_of_two, scores_by_one_sum, term
 from phishtree.learn.exact.sample import label_of, row_of
+from phishtree.learn.exact.splitting.screening import can_screen, may_beat, sign_weights
 from phishtree.learn.exact.splitting.size_limits import large_enough, meets_side_share
-from phishtree.learn.exact.state import CHUNK_ROWS, NO_SPLIT, GrowerState
+from phishtree.learn.exact.state import CHUNK_ROWS, MASK_BITS, NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import gather, is_odd, popcount, to_bitmask, trailing_zeros
 from phishtree.learn.simd.reductions import broadcast_last, extract_lane, horizontal_max, prefix_sum
 from phishtree.learn.simd.strided import cell
-from phishtree.learn.simd.vectors import WIDTH, broadcast, load, where
+from phishtree.learn.simd.vectors import WIDTH, broadcast, load, store, where
+from phishtree.learn.simd.words import N_WORDS, load_words, low_bits
 from phishtree.runtime.kernels import helper, inlined
 
 
@@ -31,14 +33,47 @@ def count_known(state: GrowerState, task: Record, feature: int) -> int:
     """Missing values are the last run of a sorted index."""
     index, n_known = sorted_index_of(state, task, feature), task.n_rows
     if state.features.stats[feature].has_missing and np.isnan(value_of(state, task, feature, index[n_known - 1])):
+        while n_known > N_WORDS and not low_bits(load_words(index, n_known - N_WORDS, 2**N_WORDS - 1)):
+            n_known -= N_WORDS
         n_known -= 1
         while not index[n_known] & 1:
             n_known -= 1
     return n_known
 
 
+@inlined
+def is_constant(state: GrowerState, task: Record, feature: int) -> bool:
+    """Whether the feature is known to have one value at the node. Its sorted index is then no longer kept."""
+    number = feature - state.features.first_presorted
+    return number < MASK_BITS and task.constant_features >> number & 1 == 1
+
+
 @helper
-def measure_deviations(state: GrowerState, task: Record) -> None:
+def prepare_sweeps(state: GrowerState, task: Record) -> None:
+    """Note the features that have become constant, and what the sweeps will look up for each row."""
+    for number in range(min(len(state.sample.sorted_index), MASK_BITS)):
+        if not task.constant_features >> number & 1:
+            task.constant_features |= (
+                _is_one_run(state.sample.sorted_index[number][task.start :], task.n_rows) << number
+            )
+    if scores_by_one_sum(state):
+        _measure_deviations(state, task)
+    elif can_screen(state):
+        sign_weights(state, task)
+
+
+@inlined
+def _is_one_run(index: np.ndarray, n_rows: int) -> int:
+    if index[1] & 1:
+        return 0
+    for rank in range(1, n_rows, N_WORDS):
+        if low_bits(load_words(index, rank, (1 << min(n_rows - rank, N_WORDS)) - 1)):
+            return 0
+    return 1
+
+
+@inlined
+def _measure_deviations(state: GrowerState, task: Record) -> None:
     """Each row's weighted distance from the node's mean, worked out once for all the features."""
     sample, deviations = state.sample, state.deviations
     if sample.is_regression:
@@ -62,6 +97,9 @@ def search_presorted(state: GrowerState, task: Record, feature: int, to_beat: fl
     n_known = count_known(state, task, feature) if state.features.stats[feature].has_missing else task.n_rows
     state.splits.gain[feature] = NO_SPLIT
     tries_both_sides = n_known < task.n_rows and not state.policy.fractional_missing
+    index = sorted_index_of(state, task, feature)
+    if can_screen(state) and not tries_both_sides and not may_beat(state, task, index, n_known, to_beat):
+        return
     for side in range(2 if tries_both_sides else 1):
         missing_left = side == 1
         to_beat = max(to_beat, state.splits.gain[feature] + state.node[0].tie)
@@ -195,6 +233,16 @@ def _move_chunk_left(state: GrowerState, task: Record, index: np.ndarray, n_rows
     weights, weighted = state.sample.weights[task.start :], state.sample.weighted
     left, swept = state.totals.left, state.totals.swept
     left_before, right_before = state.totals.before_move[0], state.totals.before_move[1]
+    if state.sample.n_outputs <= WIDTH:  # A sum in a register is ready for the next row sooner than one in memory.
+        lanes, labels = load(left, 0), prefix_sum(broadcast(1.0)) - 1.0
+        for rank in range(n_rows):
+            position = index[rank] >> 1
+            label = label_of(items[position])
+            on_left = extract_lane(lanes, label)
+            lanes = where(labels == label, lanes + (weights[position] if weighted else 1.0), lanes)
+            left_before[rank], right_before[rank] = on_left, swept[label] - on_left
+        store(left, 0, lanes)
+        return
     for rank in range(n_rows):
         position = index[rank] >> 1
         label = label_of(items[position])

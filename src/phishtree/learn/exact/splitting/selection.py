@@ -3,11 +3,11 @@
 import numpy as np
 
 from phishtree.learn.exact.branching import values_around_split
-from phishtree.learn.exact.impurity import node_impurity, scores_by_one_sum
+from phishtree.learn.exact.impurity import node_impurity
+from phishtree.learn.exact.splitting.blocks import CATEGORIES, NUMBERS, search_block_once, start_blocks
 from phishtree.learn.exact.splitting.categories import search_categories
 from phishtree.learn.exact.splitting.gain_ratio import choose_by_gain_ratio
-from phishtree.learn.exact.splitting.histogram_thresholds import search_blocks
-from phishtree.learn.exact.splitting.presorted_thresholds import measure_deviations, search_presorted
+from phishtree.learn.exact.splitting.presorted_thresholds import is_constant, prepare_sweeps, search_presorted
 from phishtree.learn.exact.state import NO_FEATURE, NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.hashing import random_below
@@ -20,9 +20,10 @@ NOT_MEASURED = -1.0
 def choose_feature(state: GrowerState, task: Record) -> tuple[int, float]:
     """The winning feature or NO_FEATURE, and the score that won: a gain ratio, or gain for each unit of weight."""
     policy, gains, tie = state.policy, state.splits.gain, state.node[0].tie
-    search_blocks(state, task)
-    if len(state.sample.sorted_index) > 0 and scores_by_one_sum(state):
-        measure_deviations(state, task)
+    state.node[0].listed_feature = NO_FEATURE
+    start_blocks(state, task)
+    if len(state.sample.sorted_index) > 0:
+        prepare_sweeps(state, task)
     feature = _search_features(state, task)
     if feature == NO_FEATURE:
         return NO_FEATURE, 0.0
@@ -54,6 +55,9 @@ def _search_features(state: GrowerState, task: Record) -> int:
             continue
         if not policy.uses_gain_ratio and (n_wanted == 0 or (best_gain > perfect_gain and not tie_may_win)):
             break
+        if feature >= features.first_presorted and is_constant(state, task, feature):
+            gains[feature] = NO_SPLIT
+            continue
         if features.n_levels[feature] > 0:
             wins_tie = tie_may_win and _margin(state, task, feature) > best_margin
             offers_split = _search_categorical(state, task, feature, best_gain + (-tie if wins_tie else tie))
@@ -75,18 +79,24 @@ def _search_features(state: GrowerState, task: Record) -> int:
 @inlined
 def _search_categorical(state: GrowerState, task: Record, feature: int, to_beat: float) -> bool:
     """Record the feature's gain, unless its bound shows that it cannot win. Say whether it offers a split."""
-    has_bound = feature < state.features.first_presorted and not state.policy.uses_gain_ratio
-    if has_bound and state.splits.gain_bound[feature] < to_beat:
-        state.splits.gain[feature] = NO_SPLIT
-        return state.splits.gain_bound[feature] > state.node[0].tie
+    if feature < state.features.first_presorted and state.policy.uses_gain_ratio:
+        search_block_once(state, task, feature, CATEGORIES)
+        return state.splits.gain[feature] > NO_SPLIT
+    if feature < state.features.first_presorted and to_beat > NO_SPLIT:
+        search_block_once(state, task, feature, CATEGORIES)
+        if state.splits.gain_bound[feature] < to_beat:
+            state.splits.gain[feature] = NO_SPLIT
+            return state.splits.gain_bound[feature] > state.node[0].tie
     search_categories(state, task, feature)
     return state.splits.gain[feature] > NO_SPLIT
 
 
 @inlined
 def _search_numeric(state: GrowerState, task: Record, feature: int, to_beat: float, is_drawn: bool) -> bool:
-    """The same for a number. A histogram feature was searched with its block."""
-    if feature >= state.features.first_presorted:
+    """The same for a number."""
+    if feature < state.features.first_presorted:
+        search_block_once(state, task, feature, NUMBERS)
+    else:
         # A sweep skips what cannot win, unless a losing split matters too: to count as offered, or for gain ratio.
         search_presorted(state, task, feature, NO_SPLIT if is_drawn or state.policy.uses_gain_ratio else to_beat)
     return state.splits.gain[feature] > NO_SPLIT
