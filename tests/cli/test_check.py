@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -128,6 +129,15 @@ def test_column_names_that_polars_would_take_for_patterns(tmp_path, capsys):
     (tmp_path / "in.csv").write_text(f"^a$,url,*\n=1,{GOOD},{BAD}\n")
     assert run(["check", "-f", "in.csv"]) == 0
     assert [(row["^a$"], row["checked_url"]) for row in table(capsys)[0]] == [("'=1", GOOD), ("'=1", BAD)]
+
+
+@pytest.mark.parametrize("url", ["//a.com/x", r"\\a.com\x", r"/\a.com/x", r"\??\UNC\a.com\x", "file://a.com/x"])
+def test_a_link_that_could_be_a_network_share_never_reaches_the_file_system(url, monkeypatch):
+    asked = []
+    exists = os.path.exists
+    monkeypatch.setattr(os.path, "exists", lambda path: asked.append(path) or exists(path))
+    assert run(["check", url, "b.com"]) == 0
+    assert url not in asked and "b.com" in asked
 
 
 def test_standard_input():

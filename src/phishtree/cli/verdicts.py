@@ -21,6 +21,7 @@ MAX_SHOWN = 300
 JsonStyle = Literal["list", "lines"]
 # No top-level domain is one of these, so such an argument is a file's name even if there is no such file.
 _FILE_NAME = re.compile(r"[^/\\:\s]+\.(?:txt|[ct]sv|log|eml|mbox|jsonl?|xlsx?|parquet|gz|html?)", re.IGNORECASE)
+_PLAIN_PATH = re.compile(r"(?:[A-Za-z]:)?(?!\s*[/\\]{2})[^:?]+")
 
 
 def check_arguments(
@@ -39,8 +40,13 @@ def check_arguments(
 def refuse_file_names(arguments: Sequence[str]) -> None:
     """With --file forgotten, a file's name would be judged in the place of its links."""
     for argument in arguments:
-        if _FILE_NAME.fullmatch(argument) or os.path.exists(argument):  # noqa: PTH110 - Path fails on long text.
+        if _FILE_NAME.fullmatch(argument) or _is_local_path(argument):
             raise InputError(f"{argument} names a file; use --file to check its links, or put http:// before a link")
+
+
+def _is_local_path(argument: str) -> bool:
+    """Asked about //host/x, Windows would contact that host, so only a plain path is ever looked for."""
+    return bool(_PLAIN_PATH.fullmatch(argument)) and os.path.exists(argument)  # noqa: PTH110 - Path fails on long text.
 
 
 def _print_results(results: Iterable[Result]) -> None:

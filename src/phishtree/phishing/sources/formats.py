@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from io import BytesIO
 
 import orjson
 import polars as pl
@@ -16,7 +17,7 @@ from phishtree.phishing.sources.found import (
     Section,
     source_frame,
 )
-from phishtree.phishing.sources.mail import is_mail, read_mail
+from phishtree.phishing.sources.mail import is_mail, is_raw_mail, read_mail
 from phishtree.phishing.sources.pages import is_page, page_links
 from phishtree.phishing.sources.tables import read_table_links
 from phishtree.phishing.sources.workbooks import read_workbook_links
@@ -69,8 +70,8 @@ class FileReader:
                 self.account.unexamined.append(str(problem))
 
     def _text_sections(self, file: InputFile, depth: int) -> Iterator[Section]:
-        if is_mail(file):
-            yield Section(MAIL_COLUMNS, ("file", "message", "part"), read_mail(file, self.allowance, depth))
+        if is_raw_mail(file):
+            yield self._mail_section(file, depth)
             return
         text = TextFile(file.rewound(), file.name, self.options)
         skip = self.options.skip or 0
@@ -78,6 +79,9 @@ class FileReader:
             head = reader.read(sniffing.HEAD_CHARACTERS)
         if not sniffing.is_text(head):
             raise InputError(f"{file.name} is not text, nor a Parquet, Excel or zip file")
+        if is_mail(head, file.name):  # An editor has saved it.
+            yield self._mail_section(replace(file, stream=BytesIO(_whole_text(file, text).encode())), depth)
+            return
         first_lines = sniffing.first_lines(head)
         if section := self._log_or_document(file, text, head, first_lines):
             yield section
@@ -117,6 +121,9 @@ class FileReader:
             description = "an adblock list, less its comments and the rules that hide elements"
             return self._noted(file, description, lines.read_adblock_list(text, skip))
         return None
+
+    def _mail_section(self, file: InputFile, depth: int) -> Section:
+        return Section(MAIL_COLUMNS, ("file", "message", "part"), read_mail(file, self.allowance, depth))
 
     def _noted(self, file: InputFile, description: str, section: Section) -> Section:
         self.account.notes.append(f"Read {file.name} as {description}.")

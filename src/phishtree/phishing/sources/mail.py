@@ -1,7 +1,6 @@
 """Links in mail: single messages, mailboxes, and whatever is attached to a message."""
 
 import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
 from email import message_from_bytes
 from email.errors import HeaderParseError
@@ -41,16 +40,19 @@ _BINARY_SIGNATURES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 _FOLDED_LINE = re.compile(r"\r?\n[ \t]")
 
 
-def is_mail(file: InputFile) -> bool:
-    """Headers are ASCII, and each part names its own character set, so no encoding need be found."""
-    head = _without_byte_order_mark(file.rewound().read(HEAD_BYTES)).decode("latin-1").lstrip()
-    headers = _HEADER_BLOCK.match(head + "\n")
-    if file.name.lower().endswith((".eml", ".eml.gz")):
-        return bool(headers) or is_text(head)
+def is_raw_mail(file: InputFile) -> bool:
+    """Mail as it was sent has ASCII headers, and each part names its own character set."""
+    return is_mail(file.rewound().read(HEAD_BYTES).decode("latin-1"))
+
+
+def is_mail(head: str, name: str = "") -> bool:
+    if name.lower().endswith((".eml", ".eml.gz")):
+        return True
+    headers = _HEADER_BLOCK.match(head.lstrip() + "\n")
     if headers is None:
         return False
     is_addressed = _ADDRESS_HEADER.search(headers[0]) or headers[0].count("\n") > 1
-    return head.startswith("From ") or bool(is_addressed and _TRANSPORT_HEADER.search(headers[0]))
+    return headers[0].startswith("From ") or bool(is_addressed and _TRANSPORT_HEADER.search(headers[0]))
 
 
 def read_mail(file: InputFile, allowance: Allowance, depth: int) -> Iterator[Message]:
@@ -62,19 +64,9 @@ def read_mail(file: InputFile, allowance: Allowance, depth: int) -> Iterator[Mes
 
 
 def _parsed_messages(file: InputFile) -> Iterator[MimePart]:
-    if file.rewound().read(5) == b"From ":
-        messages: Iterable[bytes] = _split_mailbox(file.rewound(), file.name)
-    else:
-        data = _without_byte_order_mark(read_whole(file)).lstrip()
-        messages = _split_mailbox(BytesIO(data), file.name) if data.startswith(b"From ") else [data]
-    return (_parsed(data, file.name) for data in messages)
-
-
-def _without_byte_order_mark(data: bytes) -> bytes:
-    """An editor may have saved the message."""
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace").encode()
-    return data.removeprefix(BOM_UTF8)
+    is_mailbox = file.rewound().read(HEAD_BYTES).lstrip().startswith(b"From ")
+    messages = _split_mailbox(file.rewound(), file.name) if is_mailbox else [read_whole(file)]
+    return (_parsed(data, file.name) for data in messages if not is_mailbox or data.strip())
 
 
 def _split_mailbox(stream: IO[bytes], name: str) -> Iterator[bytes]:
@@ -153,14 +145,16 @@ class _MessageReader:
             return
         if file.kind != "text" or file.rewound().read(8).startswith(_BINARY_SIGNATURES):
             raise InputError(f"{file.name} is not text")
-        if is_mail(file):
+        if is_raw_mail(file):
             for root in _parsed_messages(file):
                 self.read_message(root, file.name, depth + 1)
             return
         text = _as_text(read_whole(file), TextFile(file.rewound(), file.name, ReadOptions()).encoding)
         if not is_text(text[:HEAD_BYTES]):
             raise InputError(f"{file.name} is not text")
-        if has_markup(text) or file.name.lower().endswith(("htm", "html")):
+        if is_mail(text[:HEAD_BYTES], file.name):
+            self.read_message(_parsed(text.removeprefix("\ufeff").encode(), file.name), file.name, depth + 1)
+        elif has_markup(text) or file.name.lower().endswith(("htm", "html")):
             self._add(page_links(text, file.name, "attachment"), file.name)
         else:
             self._add_text(_unfolded(text) if text.lstrip().startswith("BEGIN:V") else text, file.name)
