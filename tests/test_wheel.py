@@ -22,8 +22,30 @@ def tables():
     random = np.random.default_rng(0)
     X = random.integers(0, [2, 9, 120], (800, 3))
     yield from (X.astype(dtype) for dtype in ("f8", "f4", "f2", "i8", "i2", "u1", "?", ">f8"))
-    yield from (np.asfortranarray(X), X[::2, ::-1], frozen(X * 1.0), X[:, :1], X[:4], X.tolist(), X.astype(str))
+    yield from (np.asfortranarray(X), X[::2, ::-1], frozen(X * 1.0), X[:, :1], X[:20], X.tolist(), X.astype(str))
+    yield pd.DataFrame({"many": random.integers(0, 900, 5000).astype(str), "real": random.normal(size=5000)})
     yield pd.DataFrame({"a": X[:, 0], "b": pd.Categorical(X[:, 1]), "c": np.where(X[:, 2] > 90, np.nan, X[:, 2])})
+
+
+# Each table is fitted with the next value of every parameter here that the estimator has.
+OPTIONS = {
+    "n_estimators": [np.int32(3)],
+    "max_depth": [np.int32(3), 2],
+    "min_impurity_decrease": [0],
+    "learning_rate": [1],
+    "random_state": [np.uint32(7)],
+    "pruning": ["none", "pre", "post", "both", "error", "cost"],
+    "max_leaf_nodes": [4, np.int64(6), 100],
+    "class_weight": [None, None, "balanced"],
+    "loss": ["squared_error", "absolute_error", "quantile", "poisson"],
+    "max_bins": [255, 8, 64],
+    "subsample": [1, 0.5],
+    "early_stopping": [False, True, "auto"],
+    "search": ["fast", "exact"],
+    "time_limit": [1],
+    "n_jobs": [1, 2, 3],
+}
+REGRESSION_OPTIONS = {"pruning": ["none", "pre", "post", "both", "cost"]}
 
 
 def use_estimators():
@@ -33,17 +55,9 @@ def use_estimators():
         y = (rows % (4 + 2 * (number % 2)) // 2).astype(["i8", "i1", "f4"][number % 3])[::2]
         weights = [None, (rows % 3 + 1)[::2], (rows + 1).astype("f4")[::-2], [1] * len(X)][number % 4]
         model = getattr(pt, name)()
-        options = {
-            "n_estimators": np.int32(3),
-            "max_depth": np.int32(3),
-            "min_impurity_decrease": 0,
-            "learning_rate": 1,
-            "random_state": np.uint32(number),
-        }
-        if name in ("CARTClassifier", "C45Classifier", "ID3Classifier"):
-            options["pruning"] = ["none", "pre", "post", "both", "error", "cost"][number % 6]
-        model.set_params(**{key: value for key, value in options.items() if key in model.get_params()})
-        model.fit(X, y, weights)
+        options = OPTIONS | REGRESSION_OPTIONS if name.endswith("Regressor") else OPTIONS
+        known = options.keys() & model.get_params()
+        model.set_params(**{key: options[key][number % len(options[key])] for key in known}).fit(X, y, weights)
         for method, some in product(("predict", "predict_proba", "apply", "shap_values"), (X, X[:1])):
             if hasattr(model, method):
                 getattr(model, method)(some)

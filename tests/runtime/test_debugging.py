@@ -39,6 +39,8 @@ def models_of(n_rows, max_depth):
         (pt.CARTRegressor(ccp_alpha=0.001), y + weights, None),
         (pt.ForestClassifier(n_estimators=2), y, None),
         (pt.BoostedClassifier(n_estimators=2), y, None),
+        (pt.BoostedRegressor(n_estimators=2, loss="poisson"), y + weights, weights),
+        (pt.BoostedRegressor(n_estimators=2, loss="quantile"), y + weights, None),
     ]
     for model, target, sample_weight in fits:
         model.set_params(max_depth=max_depth).fit(X, target, sample_weight)

@@ -152,7 +152,7 @@ def _choosing(interpret: bool) -> Iterator[None]:
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only view: Numba compiles anew for writable and read-only arrays, so inputs are all one kind."""
+    """A read-only view. Machine code ignores the flag, but while debugging, a kernel that writes to it raises."""
     view = array.view()
     view.flags.writeable = False
     return view
