@@ -47,6 +47,7 @@ def _use_models():
     for pruning in ("both", "cost"):
         pt.CARTClassifier(pruning=pruning).fit(X, classes, X_val=X, y_val=classes)
     pt.OptimalClassifier(search="exact", max_depth=2).fit(X, classes)
+    pt.CARTRegressor(criterion="absolute_error", monotonic_cst={"count": 1}).fit(X, amounts)
     pt.C45Classifier(smoothing=1).fit(X, classes)
 
 

@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from phishtree.cluster.connection import on_cluster as on_cluster
     from phishtree.estimators.boosting import BoostedClassifier as BoostedClassifier
     from phishtree.estimators.boosting import BoostedRegressor as BoostedRegressor
-    from phishtree.estimators.ensembles import ForestClassifier as ForestClassifier
+    from phishtree.estimators.forests import ForestClassifier as ForestClassifier
+    from phishtree.estimators.forests import ForestRegressor as ForestRegressor
     from phishtree.estimators.loading import load as load
     from phishtree.estimators.optimal import OptimalClassifier as OptimalClassifier
     from phishtree.estimators.trees import C45Classifier as C45Classifier
@@ -36,7 +37,8 @@ _HOMES = {
     "OptimalClassifier": "estimators.optimal",
     "BoostedClassifier": "estimators.boosting",
     "BoostedRegressor": "estimators.boosting",
-    "ForestClassifier": "estimators.ensembles",
+    "ForestClassifier": "estimators.forests",
+    "ForestRegressor": "estimators.forests",
     "load": "estimators.loading",
     "entropy": "learn.measures",
     "gain_ratio": "learn.measures",

@@ -26,16 +26,18 @@ ESTIMATORS = [
     pt.OptimalClassifier(),
     pt.OptimalClassifier(search="exact", max_depth=2),
     pt.ForestClassifier(n_estimators=10),
+    pt.ForestRegressor(n_estimators=10),
     pt.BoostedClassifier(),
     pt.BoostedRegressor(),
 ]
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, pt.ForestClassifier):
-        return {"check_sample_weight_equivalence_on_dense_data": "a bootstrap draws repeated rows one by one"}
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    if isinstance(estimator, pt.ForestClassifier | pt.ForestRegressor):
+        return dict.fromkeys(checks, "a bootstrap draws repeated rows one by one")
     if isinstance(estimator, pt.CARTClassifier) and estimator.pruning == "cost":
-        return {"check_sample_weight_equivalence_on_dense_data": "smoothing and leaf sizes count rows, not weight"}
+        return dict.fromkeys(checks, "smoothing and leaf sizes count rows, not weight")
     return {}
 
 
@@ -70,6 +72,8 @@ def test_inside_other_ensembles(wrapper, tree):
 def test_the_docstring_describes_every_parameter_and_attribute(name):
     estimator = getattr(phishtree, name)()
     described = set(re.findall(r"^(\w+) : ", estimator.__doc__, re.MULTILINE))
+    if "oob_score" in described:
+        estimator.set_params(oob_score=True)
     estimator.fit(pd.DataFrame({"x": [0, 1]}), [0, 1])
     attributes = {each for each in dir(estimator) if each.endswith("_") and not each.startswith("_")}
     assert described == set(estimator.get_params()) | attributes

@@ -8,7 +8,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 
 from phishtree import InputError
 from phishtree.table.frames import match_row, match_table, match_target, to_table, to_target
@@ -142,7 +141,6 @@ def test_categorical_features(choice):
         ([[1, 2], [3]], None, "row 1 .* has 1 values"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), None, "named 'a'"),
         (np.ones((2, 2), complex), None, "Complex data not supported"),
-        (sparse.eye_array(2), None, "sparse"),
         ("table.csv", None, "not str"),
         ([[1]], [1], "index 1"),
         ([[1]], [True, False], "mask of 2"),

@@ -31,6 +31,9 @@ TOP_COLUMNS = 10
 _MODEL = "The model"
 
 
+_CRITERION_HELP = "CART and forests: gini or entropy; for a number, squared_error, absolute_error or poisson."
+
+
 class ModelOptions(TypedDict, total=False):
     """Fields of `Settings`, which supplies the default of any that is not given."""
 
@@ -41,6 +44,7 @@ class ModelOptions(TypedDict, total=False):
         Pruning, option(_MODEL, f"One of {choices(Pruning)}; by default the algorithm's own.", metavar="NAME")
     ]
     multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
+    criterion: Annotated[str, option(_MODEL, _CRITERION_HELP, metavar="NAME")]
     max_depth: Annotated[int, option(_MODEL, "The most splits on any path.", metavar="N")]
     max_leaf_nodes: Annotated[int, option(_MODEL, "The most leaves in a tree; for optimal, 8 by default.", metavar="N")]
     min_samples_leaf: Annotated[int, option(_MODEL, "The fewest rows in a leaf.", metavar="N")]

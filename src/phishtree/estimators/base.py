@@ -75,6 +75,7 @@ class Estimator(BaseEstimator):
             validation = rows, match_target(y_val, target.classes)
         folds = read_folds(getattr(self, "cv", None), X, y, groups, len(table))
         self.model_ = train(table, target, settings, weights, validation, read_groups(groups, len(table)), folds=folds)
+        self._after_fit(table, target, settings, weights)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -137,7 +138,7 @@ class Estimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -161,6 +162,9 @@ class Estimator(BaseEstimator):
     def _match(self, X: Any) -> Table:
         with default_n_jobs(self.n_jobs):
             return match_table(X, self._model.columns, self._model.named, type(self).__name__)
+
+    def _after_fit(self, table: Table, target: Target, settings: Settings, weights: np.ndarray | None) -> None:
+        """For results that need the training rows as well as the model."""
 
     def _chosen_settings(self) -> dict[str, Any]:
         chosen = {name: value for name, value in vars(self).items() if name in _SETTINGS}

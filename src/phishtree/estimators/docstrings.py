@@ -11,7 +11,8 @@ EstimatorClass = TypeVar("EstimatorClass", bound=type)
 PARAMETERS = {
     "criterion": (
         "str",
-        'The impurity that splits lower: "gini" or "entropy" for classes, "squared_error" for numbers.',
+        'The impurity that splits lower: "gini" or "entropy" for classes. For numbers, "squared_error", '
+        '"absolute_error" (leaves predict medians) or "poisson" (for counts).',
     ),
     "multiway": ("bool", "Give each category a branch of its own, rather than part the categories into two sets."),
     "pruning": (
@@ -58,6 +59,7 @@ PARAMETERS = {
         "dict by name or position, or a list for all columns. Of two classes, it applies to the second's probability.",
     ),
     "bootstrap": ("bool", "Draw each tree's rows with replacement."),
+    "oob_score": ("bool", "Score each training row by the trees that did not draw it."),
     "learning_rate": ("float", "The factor by which each tree's leaf values are shrunk."),
     "l2_regularization": ("float", "Added to a leaf's sum of hessians, which shrinks the values of small leaves."),
     "early_stopping": (
@@ -87,8 +89,9 @@ PARAMETERS = {
     "min_weight_fraction_leaf": ("float", "The least weight in a branch, as a share of all the weight."),
     "min_impurity_decrease": ("float", "The least gain of a split, weighted by its node's share of the rows."),
     "max_features": (
-        'int, float, {"sqrt", "log2"} or None',
-        "How many columns are drawn at random for each split. A float is a share, and None is all of them.",
+        'int, float, {"sqrt", "log2", "auto"} or None',
+        "How many columns are drawn at random for each split. A float is a share, and None is all of them. "
+        '"auto" is "sqrt" for classes and all for numbers.',
     ),
     "class_weight": (
         'dict, "balanced" or None',
@@ -118,6 +121,15 @@ ATTRIBUTES = {
     "proved_optimal_": ("bool", "Whether exact search proved that no tree within the limits makes fewer errors."),
     "risk_bands_": ("bool", "Whether the leaves were chosen to tell risks apart, rather than by errors alone."),
     "n_estimators_": ("int", "The number of rounds kept."),
+    "oob_score_": ("float", "With `oob_score`: the out-of-bag accuracy or R²."),
+    "oob_decision_function_": (
+        "ndarray of shape (n_samples, n_classes)",
+        "With `oob_score`: each row's probabilities, or NaN if every tree drew it.",
+    ),
+    "oob_prediction_": (
+        "ndarray of shape (n_samples,)",
+        "With `oob_score`: each row's prediction, or NaN if every tree drew it.",
+    ),
     "feature_importances_": ("ndarray of shape (n_features,)", "Each column's share of the impurity removed."),
     "n_features_in_": ("int", "The number of columns seen in `fit`."),
     "feature_names_in_": ("ndarray of shape (n_features,)", "Their names, if `X` had any."),

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from phishtree.estimators.boosting import BoostedClassifier, BoostedRegressor
-from phishtree.estimators.ensembles import ForestClassifier
+from phishtree.estimators.forests import ForestClassifier, ForestRegressor
 from phishtree.estimators.optimal import OptimalClassifier
 from phishtree.estimators.trees import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from phishtree.phishing.uci import open_model
@@ -14,7 +14,7 @@ _CLASSIFIERS = {
     kind.algorithm: kind
     for kind in (ID3Classifier, C45Classifier, CARTClassifier, OptimalClassifier, ForestClassifier, BoostedClassifier)
 }
-_REGRESSORS: dict[str, Any] = {kind.algorithm: kind for kind in (CARTRegressor, BoostedRegressor)}
+_REGRESSORS: dict[str, Any] = {kind.algorithm: kind for kind in (CARTRegressor, ForestRegressor, BoostedRegressor)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

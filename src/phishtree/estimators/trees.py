@@ -137,12 +137,13 @@ class CARTClassifier(TreeClassifier):
     algorithm = "cart"
     criterion: str = "gini"
     multiway: bool = Settings.multiway
+    monotonic_cst: Any = None
 
 
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class CARTRegressor(RegressorMixin, GreedyTree):
-    """A CART regression tree: two-way splits by squared error, pruned by cross-validated cost-complexity.
+    """A CART regression tree: two-way splits by squared error or another `criterion`, pruned by cross-validation.
 
     Categories are parted into two sets, and each split learns a side for missing values, so neither needs encoding.
     With `pruning="none"` it is scikit-learn's `DecisionTreeRegressor`.
@@ -151,3 +152,4 @@ class CARTRegressor(RegressorMixin, GreedyTree):
     algorithm = "cart"
     criterion: str = "squared_error"
     multiway: bool = Settings.multiway
+    monotonic_cst: Any = None

@@ -33,7 +33,9 @@ TRAITS: dict[Algorithm, Traits] = {
         {"pruning": "none", "min_samples_leaf": 1, "max_leaf_nodes": 8, "search": "fast"}, is_pruned=False
     ),
     "forest": Traits(
-        {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "sqrt"}, is_pruned=False
+        {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "auto"},
+        is_pruned=False,
+        can_regress=True,
     ),
     "boosted": Traits(
         {"pruning": "none", "min_samples_leaf": 1, "max_depth": 8, "max_features": 0.33},

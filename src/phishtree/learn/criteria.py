@@ -1,25 +1,14 @@
 """The split criteria. To add one, declare it here and give it its formulas in `exact/impurity.py`."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from phishtree.table.typed import Target
 
 # How kernels know a criterion.
-GINI, ENTROPY, SQUARED_ERROR = range(3)
-
-
-class TargetSums(NamedTuple):
-    """Weighted sums over each node's validation rows. Targets are measured from `origin`, which keeps precision."""
-
-    origin: float
-    weight: np.ndarray
-    total: np.ndarray
-    squares: np.ndarray
+GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
 
 
 @dataclass(frozen=True)
@@ -27,13 +16,9 @@ class Criterion:
     code: int
     gain_name: str  # What drawings call the impurity that a split removes.
     impurity: Callable[[np.ndarray, np.ndarray | None], float]  # Of some targets and their weights.
-    # Regression only: the loss by which pruning judges each node's prediction, and the least target allowed.
-    leaf_loss: Callable[[np.ndarray, TargetSums], np.ndarray] | None = None
-    least_target: float = -math.inf
-
-    @property
-    def is_regression(self) -> bool:
-        return self.leaf_loss is not None
+    is_regression: bool = False
+    needs_positive_means: bool = False  # No target may then be negative.
+    predicts_medians: bool = False
 
 
 def entropy_of_counts(counts: np.ndarray) -> float:
@@ -57,16 +42,27 @@ def _variance(targets: np.ndarray, weights: np.ndarray | None) -> float:
     return float(np.average((targets - np.average(targets, weights=weights)) ** 2, weights=weights))
 
 
-def _squared_error(predictions: np.ndarray, sums: TargetSums) -> np.ndarray:
-    shift = predictions - sums.origin
-    return sums.squares - 2 * shift * sums.total + sums.weight * shift**2
+def _half_poisson_deviance(targets: np.ndarray, weights: np.ndarray | None) -> float:
+    ratios = np.where(targets > 0, targets / np.average(targets, weights=weights), 1)
+    return float(np.average(targets * np.log(ratios), weights=weights))
+
+
+def _mean_absolute_error(targets: np.ndarray, weights: np.ndarray | None) -> float:
+    median = np.quantile(targets, 0.5, method="inverted_cdf", weights=weights)
+    return float(np.average(np.abs(targets - median), weights=weights))
 
 
 CRITERIA = {
     "gini": Criterion(GINI, "Gini decrease", _gini),
     "entropy": Criterion(ENTROPY, "gain", _entropy),
     "log_loss": Criterion(ENTROPY, "gain", _entropy),  # scikit-learn's other name for it.
-    "squared_error": Criterion(SQUARED_ERROR, "variance decrease", _variance, _squared_error),
+    "squared_error": Criterion(SQUARED_ERROR, "variance decrease", _variance, is_regression=True),
+    "poisson": Criterion(
+        POISSON, "deviance decrease", _half_poisson_deviance, is_regression=True, needs_positive_means=True
+    ),
+    "absolute_error": Criterion(
+        ABSOLUTE_ERROR, "error decrease", _mean_absolute_error, is_regression=True, predicts_medians=True
+    ),
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phishtree.learn.repeats import find_repeats
+from phishtree.learn.repeats import MANY_COPIES, find_repeats
 from phishtree.learn.shuffling import shuffle_by_content
 from phishtree.runtime.errors import InputError
 from phishtree.table.cells import MISSING, read_cells
@@ -16,6 +16,8 @@ from phishtree.table.typed import Table, Target
 # With folds in time order, the earliest rows are only ever learned from. This is their share, and their fold.
 FIRST_PERIOD_SHARE = 0.5
 NEVER_HELD_OUT = -1
+# A row that makes up this much of a table, such as one of all zeros, repeats by nature even if the others do not.
+COMMON_ROW_SHARE = 0.02
 # Beyond this many cells, folds take turns rather than each holding its own copy of the data.
 PARALLEL_FOLD_CELLS = 4_000_000
 
@@ -97,7 +99,11 @@ class Splitter:
             return self.structure.groups
         # A copy of a row that was learned from would reward memory. But where rows repeat by nature, so will new ones.
         repeats = find_repeats(self.table)
-        return repeats.groups if repeats.n_rows and not repeats.are_natural else None
+        if not repeats.n_rows or repeats.are_natural:
+            return None
+        n_rows = len(repeats.groups)
+        is_common = np.bincount(repeats.groups)[repeats.groups] >= max(MANY_COPIES, COMMON_ROW_SHARE * n_rows)
+        return np.where(is_common, np.arange(n_rows), repeats.groups)
 
     def _rank_groups(self, round_number: int) -> np.ndarray:
         rank = shuffle_by_content(self.table, self.target, self.weights, self.seed, round_number)

@@ -171,7 +171,7 @@ _CONSTRAINTS = {
     "min_samples_leaf": _either(_whole(1), _FRACTION),
     "min_weight_fraction_leaf": _number(lambda value: 0 <= value <= 0.5, "a number from 0 to 0.5"),
     "min_impurity_decrease": _NOT_NEGATIVE,
-    "max_features": _either(_whole(1), _FRACTION, _one_of("sqrt", "log2")),
+    "max_features": _either(_whole(1), _FRACTION, _one_of("sqrt", "log2", "auto")),
     "ccp_alpha": _NOT_NEGATIVE,
     "scoring": _one_of(*get_args(Scoring)),
     "cv": _whole(2),

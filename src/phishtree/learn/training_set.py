@@ -1,6 +1,6 @@
 """The rows that a model learns from, checked and with the settings of the fit. Every learner starts from these."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -80,6 +80,8 @@ def make_training_set(
     _check_lengths(table, target, "the table")
     require_few_enough_rows(len(table))
     _check_task(target, settings)
+    if settings.max_features == "auto":
+        settings = replace(settings, max_features=1.0 if target.classes is None else "sqrt")
     if weights is not None:
         weights = check_weights(weights, len(table))
         if not weights.all():  # A row of no weight must not even lend its value to a threshold.
@@ -126,7 +128,7 @@ def _check_task(target: Target, settings: Settings) -> None:
     is_regression = target.classes is None
     if is_regression and not settings.traits.can_regress:
         raise InputError(
-            f"{settings.algorithm} predicts classes; to predict the number {target.name!r}, use cart or boosted"
+            f"{settings.algorithm} predicts classes; to predict the number {target.name!r}, use cart, forest or boosted"
         )
     if settings.criterion is not None and CRITERIA[settings.criterion].is_regression != is_regression:
         suitable = " or ".join(repr(name) for name, each in CRITERIA.items() if each.is_regression == is_regression)
@@ -141,11 +143,10 @@ def _check_task(target: Target, settings: Settings) -> None:
         raise InputError("smoothing shrinks class probabilities, so it is not for a tree that predicts a number")
     if settings.pruning == "error":
         raise InputError("pruning='error' counts wrong classes, so it cannot prune a tree that predicts a number")
-    least = criterion_for(settings.criterion, target).least_target
-    if target.values.min() < least:
+    if criterion_for(settings.criterion, target).needs_positive_means and target.values.min() < 0:
         raise InputError(
-            f"the target in row {target.values.argmin()} (counting from 0) is below {least:g}, "
-            f"which criterion={settings.criterion!r} does not allow"
+            f"criterion={settings.criterion!r} is for counts and rates, but the target in row "
+            f"{target.values.argmin()} (counting from 0) is negative"
         )
     sizes = np.abs(target.values)
     if sizes.max() > LARGEST_TARGET:

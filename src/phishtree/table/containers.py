@@ -4,6 +4,7 @@ Each library is called directly. A wrapper such as narwhals would add 0.1 to 0.5
 as much as the rest of a small prediction takes.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -15,6 +16,8 @@ from phishtree.runtime.errors import InputError
 from phishtree.table.cells import is_a
 
 FEW_ROWS = 100
+# A sparse matrix is made dense, at up to eight bytes a cell.
+MOST_SPARSE_CELLS = 250_000_000
 _RESHAPE = "Reshape your data using array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if one row"
 
 
@@ -60,7 +63,8 @@ def _from_anything(X: Any) -> Container:
         return Container(X.shape, X.column_names, X.column)
     if isinstance(X, Mapping):
         return _from_columns(X)
-    reject_sparse(X, "X")
+    if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
+        return _from_sparse(X)
     if not hasattr(X, "__array__"):
         raise InputError(f"X must be an array, a list of rows or a data frame, not {type(X).__name__}")
     return _from_array(np.asarray(X))
@@ -78,6 +82,20 @@ def _from_array(array: np.ndarray) -> Container:
     if plain and (dtype.char in "eg" or not dtype.isnative):  # Kernels take none of these.
         array = array.astype(np.float64)
     return Container(array.shape, None, array.T.__getitem__, array if plain else None)
+
+
+def _from_sparse(matrix: Any) -> Container:
+    """Cells that are not stored are zeros, not missing values."""
+    if math.prod(matrix.shape) > MOST_SPARSE_CELLS:
+        raise InputError(
+            f"sparse X of shape {matrix.shape} has more than the {MOST_SPARSE_CELLS:,} cells allowed at once; "
+            "use fewer columns (the encoder's max_features or max_categories), or predict fewer rows at a time"
+        )
+    matrix = matrix.tocsr(copy=True)
+    matrix.sum_duplicates()
+    if matrix.dtype.kind != "c" and np.isin(matrix.data, (0, 1)).all():  # One-hot columns need only a byte a cell.
+        matrix = matrix.astype(np.int8)
+    return _from_array(matrix.toarray())
 
 
 def _from_pandas(frame: Any) -> Container:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from phishtree.learn.exact.learner import ExactLearner
+from phishtree.learn.exact.monotonic_values import clip_to_monotonic
 from phishtree.learn.fitted import FittedTrees
 from phishtree.learn.simd.hashing import random_below, splitmix64
 from phishtree.learn.training_set import TrainingSet, ValidationSet
@@ -51,11 +52,16 @@ def _grow_batch(data: TrainingSet, numbers: range) -> list[Tree]:
 
 
 def _grow_tree(learner: ExactLearner, number: int) -> Tree:
-    seed, times_drawn = learner.data.seed(number), None
-    if learner.data.settings.bootstrap:
-        times_drawn = np.zeros(len(learner.data))
-        _draw_with_replacement(times_drawn, seed)
-    return learner.grow(times_drawn, seed, threads=1)
+    data = learner.data
+    times_drawn = draw_bootstrap(data, number) if data.settings.bootstrap else None
+    return clip_to_monotonic(learner.grow(times_drawn, data.seed(number), threads=1), learner.directions)
+
+
+def draw_bootstrap(data: TrainingSet, number: int) -> np.ndarray:
+    """How many times each row is drawn for one tree."""
+    times_drawn = np.zeros(len(data))
+    _draw_with_replacement(times_drawn, data.seed(number))
+    return times_drawn
 
 
 @kernel

@@ -7,7 +7,7 @@ from phishtree.learn.exact.branching import NO_MISSING_SEEN, assign_branches
 from phishtree.learn.exact.frontier import grows_best_first, new_buffer, pop_best_task, push_top_task
 from phishtree.learn.exact.histogram_building import update_histogram
 from phishtree.learn.exact.histograms import has_rows_channel, has_weight_channel, is_small, rows_channel
-from phishtree.learn.exact.impurity import term
+from phishtree.learn.exact.impurity import gain_scale, term
 from phishtree.learn.exact.node_totals import total_classes, total_targets, weight_and_errors
 from phishtree.learn.exact.partition import branch_in_order, move_rows, move_sorted_index, plan_partition
 from phishtree.learn.exact.splitting.selection import choose_feature
@@ -125,7 +125,7 @@ def _summarise_node(state: GrowerState, task: Record) -> None:
     summary.terms = terms
     summary.n_amounts = n_amounts
     summary.n_channels = n_amounts + has_rows_channel(state) + has_weight_channel(state)
-    summary.tie = state.policy.tie_tolerance * task.impurity_scale
+    summary.tie = state.policy.tie_tolerance * gain_scale(state, task)
     summary.min_weight = max(state.policy.min_leaf_weight, LEAST_BRANCH_SHARE * task.weight)
 
 

@@ -7,13 +7,15 @@ targets' deviations from the node's mean. Each amount gives a *term*, and the su
                            term                     proxy
     Gini, squared error    amount ** 2              sum(terms) / weight
     entropy                amount * log2(amount)    sum(terms) - weight * log2(weight)
+    Poisson                amount                   total * ln(total / (weight * mean)), total = amount + weight * mean
 
-A split's *gain* is the proxy of its branches less the proxy of the node.
+A split's *gain* is the proxy of its branches less the proxy of the node. Absolute error has no such form, and has a
+search of its own in `splitting/absolute_error.py`.
 """
 
 import math
 
-from phishtree.learn.criteria import ENTROPY, GINI, SQUARED_ERROR
+from phishtree.learn.criteria import ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR
 from phishtree.learn.exact.state import GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.vectors import multiply_add, split_exponent
@@ -27,6 +29,8 @@ LOG2_SERIES = tuple(2 / math.log(2) / power for power in range(15, 0, -2))
 def term(state: GrowerState, amount: Floats) -> Floats:
     if state.policy.criterion == ENTROPY:
         return x_log2_x(amount)
+    if state.policy.criterion == POISSON:
+        return amount
     return amount * amount
 
 
@@ -36,6 +40,9 @@ def proxy(state: GrowerState, terms: Floats, weight: Floats) -> Floats:
         return terms - x_log2_x(weight)
     if is_quadratic(state):
         return terms / weight
+    if state.policy.criterion == POISSON:
+        expected = weight * state.node[0].mean
+        return (terms + expected) * log2(terms / expected + 1.0) * math.log(2)
     return terms * math.nan  # A criterion with no formula here finds no split, rather than another criterion's.
 
 
@@ -49,6 +56,29 @@ def node_impurity(state: GrowerState, task: Record) -> float:
     if state.policy.criterion == ENTROPY:
         return -proxy(state, state.node[0].terms, task.weight)
     return math.inf
+
+
+@inlined
+def gain_scale(state: GrowerState, task: Record) -> float:
+    """Roughly how large the node's gains can be, which sets how close two must be to count as tied."""
+    if state.policy.criterion == POISSON:
+        return task.impurity_scale / state.node[0].mean
+    if state.policy.criterion == ABSOLUTE_ERROR:
+        return math.sqrt(task.impurity_scale * task.weight)
+    return task.impurity_scale
+
+
+@inlined
+def row_loss(criterion: int, target: float, prediction: float) -> float:
+    """The loss by which pruning judges a regression tree."""
+    if criterion == SQUARED_ERROR:
+        return (target - prediction) ** 2
+    if criterion == ABSOLUTE_ERROR:
+        return abs(target - prediction)
+    if criterion == POISSON:
+        surprise = target * math.log(target / max(prediction, 1e-300)) if target > 0 else 0.0
+        return surprise - target + prediction
+    return math.nan
 
 
 # The rest follows from `term` and `proxy` for any criterion, with a short cut where the term is a square.

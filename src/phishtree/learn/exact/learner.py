@@ -8,13 +8,17 @@ from phishtree.learn.builder import TreeBuilder, build_tree
 from phishtree.learn.criteria import criterion_for
 from phishtree.learn.exact.encoding.encoder import MOST_BINS, EncodedTable, encode
 from phishtree.learn.exact.grower import grow_nodes
+from phishtree.learn.exact.medians import replace_means_by_medians
 from phishtree.learn.exact.policy import Policy, make_policy
 from phishtree.learn.exact.pruning.error_based import error_prune
 from phishtree.learn.exact.pruning.error_estimate import collapse
 from phishtree.learn.exact.pruning.trimming import keep_best_leaves
 from phishtree.learn.exact.sample import make_sample
+from phishtree.learn.monotonic import monotonic_directions
 from phishtree.learn.ordered_levels import list_ordered_levels
 from phishtree.learn.training_set import TrainingSet
+from phishtree.runtime.errors import InputError
+from phishtree.table.typed import Table
 from phishtree.tree.arrays import Tree
 
 # With fewer rows, laying out histograms takes longer than they save.
@@ -31,11 +35,20 @@ class ExactLearner:
     data: TrainingSet
     encoded: EncodedTable
     policy: Policy
+    directions: np.ndarray  # By column: its monotonic constraint.
 
     @classmethod
     def prepare(cls, data: TrainingSet) -> "ExactLearner":
-        encoded = encode(data.table, most_histogram_bins(data), data.threads, not data.settings.is_multiway)
-        return cls(data, encoded, make_policy(data, encoded))
+        directions = monotonic_directions(data.settings.monotonic_cst, data.table.columns, data.target)
+        # A histogram holds sums, from which no median can be had.
+        most_bins = (
+            0 if criterion_for(data.settings.criterion, data.target).predicts_medians else most_histogram_bins(data)
+        )
+        encoded = encode(_with_order(data, directions), most_bins, data.threads, not data.settings.is_multiway)
+        # Kernels measure deviations of the first class, and a constraint is on the second.
+        sign = 1 if data.target.classes is None else -1
+        encoded.features.monotonic[:] = sign * directions[encoded.features.column_of]
+        return cls(data, encoded, make_policy(data, encoded), directions)
 
     def with_min_leaf_rows(self, n_rows: int) -> "ExactLearner":
         return replace(self, policy=self.policy._replace(min_leaf_rows=n_rows))
@@ -62,6 +75,8 @@ class ExactLearner:
             pruning_sample = sample._replace(rows=sample.rows.copy(), weights=sample.weights.copy())
         most_leaves = self._best_first_leaves(len(sample.rows), sample.n_outputs)
         builder = grow_nodes(encoded, sample, policy, seed, threads, most_leaves)
+        if policy.predicts_medians:
+            replace_means_by_medians(builder, sample)
         if prunes_by_error or policy.collapses:
             collapse(builder)
         if prunes_by_error:
@@ -81,11 +96,24 @@ class ExactLearner:
 
     def _finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
         multiway_levels = self.encoded.n_levels * self.policy.multiway
-        tree = list_ordered_levels(build_tree(builder, multiway_levels, is_regression), self.data.table.columns)
+        tree = list_ordered_levels(build_tree(builder, multiway_levels, is_regression), self.encoded.table.columns)
         most_leaves = self.data.settings.max_leaf_nodes
         if most_leaves is None:
             return tree
         return keep_best_leaves(tree, most_leaves, np.maximum(multiway_levels[tree.column], 2) - 1)
+
+
+def _with_order(data: TrainingSet, directions: np.ndarray) -> Table:
+    """A constrained column of False and True is split in that order."""
+    if not directions.any():
+        return data.table
+    if data.settings.is_multiway:
+        raise InputError("monotonic_cst needs two-way splits, so it cannot be used with multiway trees")
+    columns = (
+        replace(column, ordered=True) if direction and column.kind == "categorical" else column
+        for column, direction in zip(data.table.columns, directions, strict=True)
+    )
+    return replace(data.table, columns=tuple(columns))
 
 
 def most_histogram_bins(data: TrainingSet) -> int:

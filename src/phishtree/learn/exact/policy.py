@@ -32,6 +32,9 @@ class Policy(NamedTuple):
     min_leaf_weight: float
     min_gain: float  # In total, not for each unit of weight.
     needs_positive_gain: bool = False
+    needs_positive_means: bool = False
+    predicts_medians: bool = False
+    is_monotonic: bool = False  # Some feature has a monotonic constraint.
     min_minority_weight: float = 0.0  # A node with no more than this outside its main class counts as pure.
     multiway: bool = False  # One branch for each level, rather than two sets of levels.
     fractional_missing: bool = False  # A missing value goes down every branch in part, not down the best one.
@@ -53,14 +56,18 @@ def make_policy(data: TrainingSet, encoded: EncodedTable) -> Policy:
     settings = data.settings
     total_weight = float(len(data) if data.weights is None else data.weights.sum())
     deepest_for_leaves = (settings.max_leaf_nodes or UNLIMITED) - 1
+    criterion = criterion_for(settings.criterion, data.target)
     policy = Policy(
-        criterion=criterion_for(settings.criterion, data.target).code,
+        criterion=criterion.code,
         max_depth=int(min(settings.max_depth or UNLIMITED, deepest_for_leaves)),
         max_features=count_features(settings.max_features, len(data.table.columns)),
         min_split_rows=count_rows(settings.min_samples_split, len(data)),
         min_leaf_rows=count_rows(settings.min_samples_leaf or 1, len(data)),
         min_leaf_weight=float(settings.min_weight_fraction_leaf) * total_weight,
         min_gain=float(settings.min_impurity_decrease) * total_weight,
+        needs_positive_means=criterion.needs_positive_means,
+        predicts_medians=criterion.predicts_medians,
+        is_monotonic=bool(encoded.features.monotonic.any()),
         multiway=settings.is_multiway,
         discounts_many_levels=not settings.is_textbook,
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from phishtree.learn.criteria import criterion_for
 from phishtree.learn.exact.learner import ExactLearner
+from phishtree.learn.exact.monotonic_values import clip_to_monotonic
 from phishtree.learn.exact.pruning.cost_complexity import (
     alpha_for_size,
     choose_alpha,
@@ -49,9 +50,8 @@ def fit_single_tree(data: TrainingSet, validation: ValidationSet | None) -> Fitt
     else:
         tree, chosen = _grow_and_prune_by_cost(learner, validation)
     smoothing = chosen.get("chosen_smoothing", settings.smoothing or 0.0)
-    return FittedTrees(
-        [smooth(tree, smoothing, data.row_weight)], learner.score_name, learner.has_missing, chosen=chosen
-    )
+    tree = clip_to_monotonic(smooth(tree, smoothing, data.row_weight), learner.directions)
+    return FittedTrees([tree], learner.score_name, learner.has_missing, chosen=chosen)
 
 
 def cost_path(

@@ -151,6 +151,19 @@ class LevelTable(NamedTuple):
     next_axis: np.ndarray
 
 
+class MedianSearch(NamedTuple):
+    """For absolute error, and empty for any other criterion."""
+
+    keys: np.ndarray
+    sort_buffers: SortBuffers
+    rank_of_row: np.ndarray  # By position: its target's rank in the node.
+    sorted_targets: np.ndarray
+    order: np.ndarray  # The rows in the order of a sweep, as entries of a sorted index.
+    right_errors: np.ndarray  # By place in `order`: the absolute error of the rows from there on.
+    weight_tree: np.ndarray  # Two Fenwick trees over the ranks: of weights, and of weighted targets.
+    total_tree: np.ndarray
+
+
 class GrowerState(NamedTuple):
     policy: Policy
     features: Features
@@ -163,6 +176,7 @@ class GrowerState(NamedTuple):
     level_table: LevelTable
     small_node: SmallNode
     frontier: Frontier
+    medians: MedianSearch
     searched_blocks: np.ndarray  # By block: which of its searches have been done at this node.
     deviations: np.ndarray  # By position: the row's weighted distance from the mean. Shares `partition.spare`.
     branch_of_bin: np.ndarray
@@ -201,6 +215,7 @@ def make_state(
         frontier=Frontier(
             most_leaves, np.empty(most_leaves, NODE_TASK), np.empty(n_rows if most_leaves else 0, np.int32)
         ),
+        medians=_make_median_search(n_rows) if policy.predicts_medians else _NO_MEDIAN_SEARCH,
         # Searching and partitioning take turns, so they can share the largest scratch array.
         deviations=partition.spare.view(np.float64),
         branch_of_bin=np.empty(256, np.int32),
@@ -233,7 +248,7 @@ def _make_small_node(features: Features, sample: Sample, policy: Policy) -> Smal
     """Comparing rows in pairs takes about rows ** 2 steps for each block, and a histogram bins * classes."""
     blocks, most_rows = features.blocks, 0
     has_whole_sums = sample.byte_weights and not sample.is_regression
-    if blocks.n_features and has_whole_sums and not policy.uses_gain_ratio:
+    if blocks.n_features and has_whole_sums and not (policy.uses_gain_ratio or policy.is_monotonic):
         most_levels = max((blocks.n_values * (features.n_levels[: len(blocks.n_values)] > 0)).tolist())
         if most_levels < MASK_BITS:
             mean_bins = len(blocks.bin_value) / len(blocks.first_offset)
@@ -260,3 +275,19 @@ def _make_level_table(most_levels: int, n_outputs: int) -> LevelTable:
         axis=np.empty(n_outputs),
         next_axis=np.empty(n_outputs),
     )
+
+
+def _make_median_search(n_rows: int) -> MedianSearch:
+    return MedianSearch(
+        keys=np.empty(n_rows, np.int64),
+        sort_buffers=make_sort_buffers(n_rows),
+        rank_of_row=np.empty(n_rows, np.int64),
+        sorted_targets=np.empty(n_rows),
+        order=np.empty(n_rows, np.int64),
+        right_errors=np.empty(n_rows),
+        weight_tree=np.empty(n_rows + 1),
+        total_tree=np.empty(n_rows + 1),
+    )
+
+
+_NO_MEDIAN_SEARCH = _make_median_search(0)

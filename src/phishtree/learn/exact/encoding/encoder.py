@@ -27,6 +27,7 @@ class Features(NamedTuple):
     column_of: np.ndarray  # This and the rest are by feature.
     n_levels: np.ndarray  # 0 for a feature that is split by a threshold.
     is_date: np.ndarray
+    monotonic: np.ndarray  # 1 if the left side's deviations may not be positive, -1 if not negative, or else 0.
     stats: np.ndarray
 
 
@@ -74,6 +75,7 @@ def encode(table: Table, most_bins: int, threads: int, uses_order: bool = True) 
         column_of=column_of,
         n_levels=n_levels[column_of],
         is_date=np.array([column.kind == "date" for column in table.columns])[column_of],
+        monotonic=np.zeros(len(column_of)),
         stats=stats[column_of],
     )
     return EncodedTable(table, features, n_levels, max(level_counts), any(stats["has_missing"].tolist()))

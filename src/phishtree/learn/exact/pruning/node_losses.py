@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.criteria import TargetSums, criterion_for
-from phishtree.learn.exact.pruning.arrivals import total_by_node
+from phishtree.learn.criteria import SQUARED_ERROR, criterion_for
+from phishtree.learn.exact.impurity import row_loss
+from phishtree.learn.exact.pruning.arrivals import class_weights_by_node
 from phishtree.learn.metrics import LEAST_PROBABILITY
 from phishtree.learn.settings import Settings
 from phishtree.learn.simd.views import by_reference
 from phishtree.learn.training_set import ValidationSet
 from phishtree.runtime.kernels import helper, kernel
 from phishtree.tree.arrays import Tree
+from phishtree.tree.routing import PackedTrees, RowBlock, chunks, find_terminal_nodes, pack_trees, row_block
 
 # The weights of fractional instances do not add up exactly, and rounding must not count as an improvement.
 ROUNDING = 1e-9
@@ -22,25 +24,35 @@ CLASS_LOSSES = {"accuracy": ERRORS, "brier": BRIER, "log_loss": LOG_LOSS}
 
 def losses_as_leaf(tree: Tree, validation: ValidationSet, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """For each node: its total loss, and the weight that reaches it."""
-    target, weights = validation.target, validation.weights
-    leaf_loss = criterion_for(settings.criterion, target).leaf_loss
-    if leaf_loss is None:
+    criterion = criterion_for(settings.criterion, validation.target)
+    if not criterion.is_regression:
         class_weights = class_weights_by_node(tree, validation)
         losses = np.empty(len(tree))
         _fill_losses(_LeafLosses(CLASS_LOSSES[settings.pruning_score], tree.value, class_weights, losses))
         return losses, class_weights.sum(axis=1)
-    origin = tree.value[0, 0]
-    distances = target.values - origin
-    moments = np.column_stack([weights, weights * distances, weights * distances**2])
-    sums = TargetSums(origin, *total_by_node(tree, validation.table, np.zeros(len(target), np.int64), moments, 3).T)
-    return leaf_loss(tree.value[:, 0], sums), sums.weight
+    # A given squared error judges a tree that was grown by any criterion.
+    code = SQUARED_ERROR if settings.scoring else criterion.code
+    packed, totals = pack_trees([tree]), np.zeros((2, len(tree)))
+    for chunk in chunks(validation.table, 1):
+        targets, weights = validation.target.values[chunk].copy(), validation.weights[chunk].copy()
+        _add_row_losses(packed, row_block(validation.table, chunk), code, targets, weights, totals)
+    return totals[0], totals[1]
 
 
-def class_weights_by_node(tree: Tree, validation: ValidationSet) -> np.ndarray:
-    target = validation.target
-    assert target.classes is not None
-    labels, weights = target.values.astype(np.int64), validation.weights[:, None]
-    return total_by_node(tree, validation.table, labels, weights, len(target.classes))
+@kernel
+def _add_row_losses(
+    packed: PackedTrees, rows: RowBlock, criterion: int, targets: np.ndarray, weights: np.ndarray, totals: np.ndarray
+) -> None:
+    """Add each row's loss, and its weight, to every node from its leaf up to the root."""
+    find_terminal_nodes(packed, packed.roots[0], rows)
+    for row in range(rows.n_rows):
+        node = rows.nodes[row]
+        while True:
+            totals[0, node] += weights[row] * row_loss(criterion, targets[row], packed.value[node, 0])
+            totals[1, node] += weights[row]
+            if node == 0:
+                break
+            node = packed.parent[node]
 
 
 class _LeafLosses(NamedTuple):

@@ -12,8 +12,9 @@ import numpy as np
 
 from phishtree.learn.criteria import ENTROPY
 from phishtree.learn.exact.learner import ExactLearner
+from phishtree.learn.exact.pruning.arrivals import class_weights_by_node
 from phishtree.learn.exact.pruning.cost_complexity import find_pruning_order
-from phishtree.learn.exact.pruning.node_losses import CLASS_LOSSES, ERRORS, class_weights_by_node
+from phishtree.learn.exact.pruning.node_losses import CLASS_LOSSES, ERRORS
 from phishtree.learn.exact.pruning.subtrees import entropy_gains, score_subtrees
 from phishtree.learn.exact.pruning.trimming import trim
 from phishtree.learn.metrics import roc_auc

@@ -6,9 +6,10 @@ Each search gives the split's gain, and leaves every listed level's branch in th
 import numpy as np
 
 from phishtree.learn.exact.impurity import proxy, proxy_of_two, term, x_log2_x
+from phishtree.learn.exact.splitting.absolute_error import search_levels_by_median
 from phishtree.learn.exact.splitting.level_table import amounts_of, list_levels, node_amount
+from phishtree.learn.exact.splitting.limits import allows_means, large_enough
 from phishtree.learn.exact.splitting.noise import reliable_share
-from phishtree.learn.exact.splitting.size_limits import large_enough
 from phishtree.learn.exact.state import NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.sorting import ranked, sort, sortable
@@ -33,6 +34,9 @@ def search_categories(state: GrowerState, task: Record, feature: int) -> None:
         gain = NO_SPLIT
     elif state.policy.multiway:
         gain = share * _multiway_gain(state, task, feature, n_listed - has_missing, has_missing)
+    elif state.policy.predicts_medians:
+        _rank_levels(state, task, n_listed, pooled_below)
+        gain = share * search_levels_by_median(state, task, feature, n_listed, pooled_below)
     elif pooled_below == 0 and n_listed <= (EXHAUSTIVE_LEVELS if state.node[0].n_amounts > 2 else 3):
         gain = share * _try_every_subset(state, task, n_listed)
     else:
@@ -121,7 +125,8 @@ def _move_left(state: GrowerState, task: Record, level: int, sign: float, n_rows
     left_size.weight += sign * moved.weight
     left_rows, left_weight = left_size.n_rows, left_size.weight
     right_weight = task.weight - left_weight
-    if large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight):
+    sizes_fit = large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight)
+    if sizes_fit & allows_means(state, 0.0, left[0], left_weight, task.weight):
         return proxy_of_two(state, left_terms, left_weight, right_terms, right_weight)
     return NO_SPLIT
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, mean_shift, rows_and_weight, rows_channel
 from phishtree.learn.exact.impurity import proxy, term, x_log2_x
-from phishtree.learn.exact.splitting.size_limits import large_enough
+from phishtree.learn.exact.splitting.limits import large_enough
 from phishtree.learn.exact.state import NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import to_bitmask

@@ -5,7 +5,7 @@ import numpy as np
 from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, mean_shift, rows_and_weight
 from phishtree.learn.exact.impurity import proxy, proxy_of_two, term
 from phishtree.learn.exact.splitting.histogram_levels import terms_of_known
-from phishtree.learn.exact.splitting.size_limits import large_enough, meets_side_share
+from phishtree.learn.exact.splitting.limits import allows_means, large_enough, meets_side_share
 from phishtree.learn.exact.state import NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import to_bitmask
@@ -64,6 +64,9 @@ def _sweep(
             left_rows, left_weight = left_rows - missing_rows, left_weight - missing_weight
         right_weight = weight - left_weight
         valid &= large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight)
+        if policy.is_monotonic or policy.needs_positive_means:
+            deviation = _left_deviation(state, task, histogram, first_offset, offset, missing, left_weight)
+            valid &= allows_means(state, load(state.features.monotonic, feature), deviation, left_weight, task.weight)
         if policy.min_side_share > 0:
             valid &= meets_side_share(state, left_weight, right_weight, weight)
         if policy.penalises_thresholds:
@@ -104,3 +107,22 @@ def _side_terms(
         left_terms = left_terms + term(state, left)
         right_terms = right_terms + term(state, right)
     return left_terms, right_terms
+
+
+@inlined
+def _left_deviation(
+    state: GrowerState,
+    task: Record,
+    histogram: np.ndarray,
+    missing_offset: int,
+    offset: int,
+    missing: int,
+    left_weight: Floats,
+) -> Floats:
+    """How far the left side's targets, or its weight in the first class, exceed its share of the node's."""
+    channel = state.histograms.channels[0]
+    left = load(histogram[channel], offset)
+    if missing in (LEAVE_OUT, SEND_RIGHT):
+        left = left - load(histogram[channel], missing_offset)
+    mean = mean_shift(state, task) if state.sample.is_regression else state.totals.node[channel] / task.weight
+    return left - left_weight * mean

@@ -4,8 +4,8 @@ import numpy as np
 
 from phishtree.learn.exact.impurity import gain_of_one_sum, is_quadratic, proxy, proxy_of_two, scores_by_one_sum, term
 from phishtree.learn.exact.sample import label_of, row_of
+from phishtree.learn.exact.splitting.limits import allows_means, large_enough, meets_side_share
 from phishtree.learn.exact.splitting.screening import can_screen, may_beat, sign_weights
-from phishtree.learn.exact.splitting.size_limits import large_enough, meets_side_share
 from phishtree.learn.exact.state import CHUNK_ROWS, MASK_BITS, NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import gather, is_odd, popcount, to_bitmask, trailing_zeros
@@ -56,7 +56,7 @@ def prepare_sweeps(state: GrowerState, task: Record) -> None:
             task.constant_features |= (
                 _is_one_run(state.sample.sorted_index[number][task.start :], task.n_rows) << number
             )
-    if scores_by_one_sum(state):
+    if scores_by_one_sum(state) or state.policy.is_monotonic:
         _measure_deviations(state, task)
     elif can_screen(state):
         sign_weights(state, task)
@@ -143,6 +143,7 @@ def _sweep_one_sum(
             left_rows = one_to_eight + (n_missing_left + rank)
             valid &= large_enough(state, left_rows, left_weight)
             valid &= large_enough(state, task.n_rows - left_rows, weight - left_weight)
+            valid &= allows_means(state, state.features.monotonic[feature], left_sum, left_weight, weight)
             gain = where(valid, numerator / denominator, NO_SPLIT)
             to_beat = _record_best(state, feature, gain, left_weight, rank, missing_left, to_beat)
 
@@ -167,6 +168,10 @@ def _sweep_classes(
     one_to_eight = prefix_sum(broadcast(1.0))
     n_candidates = _count_candidates(state, task, n_known, missing_left)
     n_thresholds = 0
+    direction, left_deviation = state.features.monotonic[feature], broadcast(0.0)
+    if direction != 0:
+        for rank in range(n_known, n_known + n_missing_left):
+            left_deviation = left_deviation + state.deviations[index[rank] >> 1]
     for rank in range(0, n_candidates, WIDTH):
         if rank % CHUNK_ROWS == 0:
             _move_chunk_left(state, task, index[rank:], min(n_candidates - rank, CHUNK_ROWS))
@@ -180,6 +185,9 @@ def _sweep_classes(
 
         valid = is_odd(index, rank + 1, lanes)  # A split can fall only before a new value.
         valid &= large_enough(state, left_rows, left_weight) & large_enough(state, n_rows - left_rows, right_weight)
+        if direction != 0:
+            left_deviation = broadcast_last(left_deviation) + prefix_sum(gather(state.deviations, index, rank, lanes))
+            valid &= allows_means(state, direction, left_deviation, left_weight, weight)
         if policy.min_side_share > 0:
             valid &= meets_side_share(state, left_weight, right_weight, weight)
         if policy.penalises_thresholds:

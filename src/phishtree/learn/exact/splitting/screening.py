@@ -25,7 +25,12 @@ SLACK = 1e-8
 
 @inlined
 def can_screen(state: GrowerState) -> bool:
-    return state.policy.criterion == ENTROPY and state.node[0].n_amounts == 2 and not state.policy.uses_gain_ratio
+    policy = state.policy
+    return (
+        policy.criterion == ENTROPY
+        and state.node[0].n_amounts == 2
+        and not (policy.uses_gain_ratio or policy.is_monotonic)
+    )
 
 
 @helper

@@ -4,6 +4,7 @@ import numpy as np
 
 from phishtree.learn.exact.branching import values_around_split
 from phishtree.learn.exact.impurity import node_impurity
+from phishtree.learn.exact.splitting.absolute_error import rank_targets, search_threshold_by_median
 from phishtree.learn.exact.splitting.blocks import CATEGORIES, NUMBERS, search_block_once, start_blocks
 from phishtree.learn.exact.splitting.categories import search_categories
 from phishtree.learn.exact.splitting.gain_ratio import choose_by_gain_ratio
@@ -22,7 +23,9 @@ def choose_feature(state: GrowerState, task: Record) -> tuple[int, float]:
     policy, gains, tie = state.policy, state.splits.gain, state.node[0].tie
     state.node[0].listed_feature = NO_FEATURE
     start_blocks(state, task)
-    if len(state.sample.sorted_index) > 0:
+    if policy.predicts_medians:
+        rank_targets(state, task)
+    elif len(state.sample.sorted_index) > 0:
         prepare_sweeps(state, task)
     feature = _search_features(state, task)
     if feature == NO_FEATURE:
@@ -96,6 +99,8 @@ def _search_numeric(state: GrowerState, task: Record, feature: int, to_beat: flo
     """The same for a number."""
     if feature < state.features.first_presorted:
         search_block_once(state, task, feature, NUMBERS)
+    elif state.policy.predicts_medians:
+        search_threshold_by_median(state, task, feature)
     else:
         # A sweep skips what cannot win, unless a losing split matters too: to count as offered, or for gain ratio.
         search_presorted(state, task, feature, NO_SPLIT if is_drawn or state.policy.uses_gain_ratio else to_beat)

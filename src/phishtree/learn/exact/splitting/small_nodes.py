@@ -8,7 +8,7 @@ import numpy as np
 
 from phishtree.learn.exact.impurity import proxy, proxy_of_two, term
 from phishtree.learn.exact.sample import label_of, row_of
-from phishtree.learn.exact.splitting.size_limits import large_enough
+from phishtree.learn.exact.splitting.limits import large_enough
 from phishtree.learn.exact.state import NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import to_bitmask
