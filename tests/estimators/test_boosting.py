@@ -145,6 +145,12 @@ def test_the_targets_unit_does_not_matter(loss, scale):
     assert scaled.score(X, amounts * scale) == pytest.approx(plain.score(X, amounts), abs=0.05)
 
 
+def test_large_counts_do_not_stop_early():
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    counts = np.random.default_rng(1).poisson(1e9 * np.exp(X[:, 0] / 1e4))
+    assert pt.BoostedRegressor(loss="poisson").fit(X, counts).score(X, counts) > 0.88
+
+
 @pytest.mark.parametrize("task", [2, 3, "poisson"])
 def test_each_stage_is_the_model_of_that_many_rounds(task):
     X, amounts = make_frame(300)

@@ -40,7 +40,7 @@ class Loss(ABC):
 
     @abstractmethod
     def of_rows(self, targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Each row's loss, apart from terms that no score changes."""
+        """Each row's loss, which is 0 for a perfect prediction."""
 
 
 class SquaredError(Loss):
@@ -90,7 +90,9 @@ class PoissonLoss(Loss):
         return np.log([np.average(targets, weights=weights) or SMALLEST_SHARE])
 
     def of_rows(self, targets: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return np.exp(scores[0]) - targets * scores[0]
+        """Half the deviance."""
+        log_targets = np.log(np.where(targets > 0, targets, 1.0))
+        return np.exp(scores[0]) - targets + targets * (log_targets - scores[0])
 
 
 class BinomialLoss(Loss):

@@ -49,6 +49,8 @@ def search_bundle(state: GrowerState, node: int, bundle_number: int, thread: int
         candidate = 2 * number + node % 2
         split = state.search.candidates[candidate]
         split.gain, split.feature = 0.0, number
+        if count_in(state, cells, 0) == record.count:  # As is usual for an indicator of something rare.
+            continue
         if feature.is_ordered:
             _search_thresholds(state, record, cells, split, thread)
         else:
