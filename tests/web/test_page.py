@@ -207,3 +207,14 @@ def test_the_scores_suit_the_table(page, table, shown):
     drop(page, "table.csv", table)
     grow(page)
     expect(page.locator(".scores dt")).to_have_text(shown)
+
+
+def test_counts_are_boosted_with_the_chosen_loss(page):
+    open_grow(page)
+    drop(page, "claims.csv", "age,claims\n" + "".join(f"{20 + row % 47},{row % 47 // 12}\n" for row in range(400)))
+    page.locator("[name=algorithm]").select_option("boosted")
+    page.locator("#grow-view").get_by_text("More options").click()
+    expect(page.locator("[name=quantile]")).to_be_disabled()
+    page.get_by_label("Boosting loss").select_option("poisson")
+    grow(page)
+    assert load(downloaded(page, "Download model")).loss == "poisson"
