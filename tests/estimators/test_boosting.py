@@ -207,6 +207,15 @@ def test_many_levels_help_if_they_matter_and_are_harmless_if_not(n_levels):
     assert held_out(roc_auc_score, X, effect) > 0.65
 
 
+def test_a_long_list_of_levels_is_split_only_a_few_times_in_a_tree():
+    random = np.random.default_rng(0)
+    level = random.integers(0, 10_000, 100_000)
+    X, y = pd.DataFrame({"code": level.astype(str)}), random.normal(size=10_000)[level]
+    model = pt.BoostedRegressor(n_estimators=40, early_stopping=False).fit(X, y)
+    assert max(len(tree.levels) for tree in model.model_.trees) < 30_000
+    assert model.score(X, y) > 0.95
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_regressor_is_saved_explained_and_drawn(loss, tmp_path):
     X, amounts = make_frame(300)

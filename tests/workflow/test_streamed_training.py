@@ -1,5 +1,7 @@
 """A streamed file must give what a loaded one does, apart from which rows are held out."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from phishtree.learn.settings import Settings
 from phishtree.runtime.errors import InputError
 from phishtree.table.files import parquet, sampling
+from phishtree.table.files.opening import open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.tree.file import model_to_bytes
 from phishtree.workflow import streamed_training
@@ -39,9 +42,11 @@ def train(monkeypatch):
     monkeypatch.setattr(sampling, "FEWEST_SAMPLE_ROWS", 500)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 20_000)
 
-    def run(path, is_streamed, roles, folds=5, **settings):
+    def run(path, is_streamed, roles, folds=5, class_weight=None, **settings):
         monkeypatch.setattr(streamed_training, "MOST_LOADED_CELLS", 1000 if is_streamed else 10**9)
-        return streamed_training.train_file(path, roles, ReadOptions(), Settings("boosted", **settings), folds)
+        return streamed_training.train_file(
+            path, roles, ReadOptions(), Settings("boosted", **settings), folds, class_weight
+        )
 
     return run
 
@@ -85,3 +90,27 @@ def test_a_loss_makes_small_counts_a_regression_and_cut_rounds_are_reported(trai
     training = train(tmp_path / "rows.csv", False, Roles(), folds=0, loss="poisson", n_estimators=300)
     assert training.model.link_function == "log"
     assert "of 300 rounds" in training.to_dict()["notes"][-1]
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_quantile_is_reported_by_the_share_that_it_covers(train, tmp_path, is_streamed):
+    make_frame().write_parquet(tmp_path / "rows.parquet")
+    roles = Roles("amount", ignore=["label"])
+    training = train(tmp_path / "rows.parquet", is_streamed, roles, 2, loss="quantile", quantile=0.9, n_estimators=30)
+    assert float(re.search(r"([\d.]+)% of the rows", training.scores.warning)[1]) == pytest.approx(90, abs=2)
+
+
+def test_class_weights_steer_a_streamed_fit(train, tmp_path):
+    make_frame().write_parquet(tmp_path / "rows.parquet")
+    roles, settings = Roles(ignore=["amount"]), {"n_estimators": 3, "early_stopping": False}
+    loaded, streamed = (train(tmp_path / "rows.parquet", each, roles, 0, "low=9", **settings) for each in (False, True))
+    assert model_to_bytes(streamed.model) == model_to_bytes(loaded.model)
+
+
+def test_a_column_of_ever_new_values_does_not_draw_the_sample_to_the_files_start(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_TEXTS", 5000)
+    frame = make_frame().select(name="row" + pl.col("n").cast(pl.String), rising=pl.col("n") / 7, label="label")
+    frame.write_parquet(tmp_path / "rows.parquet")
+    with open_table(tmp_path / "rows.parquet") as file:
+        lines = np.concatenate([batch.lines for batch in sampling.sample_file(file, "label", []).file.batches()])
+    assert np.median(lines) == pytest.approx(N_ROWS / 2, rel=0.15)

@@ -51,10 +51,6 @@ class ModelOptions(TypedDict, total=False):
     search: Annotated[Search, option(_MODEL, "For optimal: fast (the default), or exact for a proof.", metavar="NAME")]
     time_limit: Annotated[float, option(_MODEL, "Exact search then gives its best so far.", metavar="SECONDS")]
     n_estimators: Annotated[int, option(_MODEL, "Trees in a forest, or boosting rounds.", "--trees", metavar="N")]
-    early_stopping: Annotated[
-        bool,
-        option(_MODEL, "Boosting: stop when held-out loss no longer falls.", "--early-stopping/--no-early-stopping"),
-    ]
     loss: Annotated[RegressionLoss, option(_MODEL, f"Boosting a number: {choices(RegressionLoss)}.", metavar="NAME")]
     quantile: Annotated[float, option(_MODEL, "For --loss quantile: which one, such as 0.9.", metavar="Q")]
     random_state: Annotated[int, option(_MODEL, "Seeds the folds and any sampling.", "--seed", metavar="N")]
@@ -77,6 +73,7 @@ def train(
     class_weight: Annotated[
         str | None, option(_MODEL, "balanced, or weights such as bad=5,good=1.", metavar="WEIGHTS")
     ] = None,
+    all_rounds: Annotated[bool, option(_MODEL, "Boosting runs every round.", "--no-early-stopping")] = False,
     as_json: AsJson = False,
     cluster: Cluster = None,
 ) -> None:
@@ -100,7 +97,7 @@ def train(
     require_apart(out, file)
     if validation:
         require_apart(out, validation)
-    chosen = Settings(**settings, scoring=scoring)
+    chosen = Settings(**settings, scoring=scoring, early_stopping=False if all_rounds else "auto")
     # The file and the cluster are opened first, so that a fault in either shows before the slow fit.
     with replacing(out) if out else nullcontext() as saved, on_cluster(cluster), default_n_jobs(chosen.n_jobs):
         all_roles = Roles(**roles, **fold_roles, validation=validation)

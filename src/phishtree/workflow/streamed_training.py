@@ -25,7 +25,7 @@ from phishtree.workflow.holdout import TrainingSchema
 from phishtree.workflow.preparing import Dataset, choose, class_sizes, prepare_open
 from phishtree.workflow.roles import ROW_NUMBER, Roles, reason_to_leave_out
 from phishtree.workflow.scoring import score
-from phishtree.workflow.training import Training, check_folds, roles_for, train_and_score
+from phishtree.workflow.training import Training, check_folds, roles_for, train_and_score, with_coverage
 
 MOST_LOADED_CELLS = 2**24
 # Scores come from one fold, of at most about this many rows.
@@ -96,7 +96,8 @@ def _train_streamed(
     )
     if len(test_target) == 0:
         return Training(model, settings, reading)
-    scores = score(test_target, model.from_scores(test_scores))
+    predictions = model.from_scores(test_scores)
+    scores = with_coverage(score(test_target, predictions), settings, test_target, predictions)
     return Training(model, settings, reading, 1, f"one fold of {len(test_target):,} rows", scores)
 
 

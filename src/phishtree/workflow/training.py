@@ -9,6 +9,7 @@ from phishtree.learn.algorithms import TRAITS
 from phishtree.learn.settings import Settings
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
+from phishtree.table.typed import Target
 from phishtree.tree.model import Model
 from phishtree.workflow.class_weights import parse_class_weight
 from phishtree.workflow.cross_validation import describe_folds, fit, folds_of, predict_held_out
@@ -74,9 +75,22 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class
         fold_settings = replace(settings, time_limit=settings.time_limit / folds)
     held_out = predict_held_out(data, fold_settings, assigned, by_class)
     scores = score(held_out.target, held_out.predictions, held_out.weights, held_out.folds)
+    scores = with_coverage(scores, settings, held_out.target, held_out.predictions)
     if by_class and scores.warning:
         scores = replace(scores, warning=f"{scores.warning} Class weights shift probabilities from the true rates.")
     return Training(model, settings, data.reading, len(held_out.nodes), describe_folds(data, assigned), scores)
+
+
+def with_coverage(scores: Scores, settings: Settings, target: Target, predictions: np.ndarray) -> Scores:
+    """A quantile is not meant to lie near the actual values, so say how many of them it covers."""
+    if settings.loss != "quantile":
+        return scores
+    covered = np.mean(target.values <= predictions[:, 0])
+    warning = (
+        f"These figures judge the {settings.quantile:g} quantile as if it were a mean. "
+        f"{covered:.1%} of the rows are at or below their prediction."
+    )
+    return replace(scores, warning=warning)
 
 
 def roles_for(settings: Settings, roles: Roles) -> Roles:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.boosting.binning import EDGE, MOST_BINS, Feature, has_missing
+from phishtree.learn.boosting.binning import EDGE, MISSING, MOST_BINS, Feature, has_missing
+from phishtree.learn.limits import UNLIMITED
 from phishtree.learn.simd.bytes import aligned_empty
 from phishtree.table.typed import Column
 
@@ -23,6 +24,8 @@ ROWS_PER_BUNDLED_BIN = 128
 SHARD_ROWS_PER_BIN = 64
 # A thread is worth waking for this many cells.
 CELLS_PER_THREAD = 2**14
+# A split lists its levels. So that the model stays small, a tree parts no more than this many of a long list in all.
+LEVELS_PER_TREE = 40_000
 
 FEATURE = np.dtype(
     [
@@ -30,6 +33,7 @@ FEATURE = np.dtype(
         ("place", "i4"),  # The feature's bin is `byte // place % radix`.
         ("radix", "i4"),
         ("n_bins", "i4"),  # Missing values, if there are any, have one more bin after these.
+        ("most_splits", "i4"),  # Once a tree has this many, no later search looks at the feature.
         ("is_ordered", "?"),
         ("is_date", "?"),
     ],
@@ -66,6 +70,7 @@ def bundle_features(
     records = np.zeros(len(features), FEATURE)
     records["n_bins"] = [feature.n_bins for feature in features]
     records["radix"] = records["n_bins"] + [has_missing(by_row) for _, by_row in binned]
+    records["most_splits"] = [_most_splits(feature) for feature in features]
     records["is_ordered"] = [feature.edges is not None for feature in features]
     records["is_date"] = [columns[feature.column].kind == "date" for feature in features]
     members = np.argsort(records["radix"], kind="stable")
@@ -87,6 +92,11 @@ def bundle_features(
             by_bundle[bundle] = byte
     bins = Bins(records, _stack_edges(features), bundles, members, blocks, width, by_bundle)
     return BinnedTable(columns, features, bins, n_rows, threads, n_shards)
+
+
+def _most_splits(feature: Feature) -> int:
+    n_levels = 0 if feature.bin_of_level is None else int(np.count_nonzero(feature.bin_of_level != MISSING))
+    return max(1, LEVELS_PER_TREE // n_levels) if n_levels > MOST_BINS else UNLIMITED
 
 
 def _form_bundles(features: np.ndarray, members: np.ndarray, most_bins: int) -> np.ndarray:

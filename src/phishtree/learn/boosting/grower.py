@@ -3,6 +3,7 @@
 import numpy as np
 
 from phishtree.learn.boosting.gradients import choose_units
+from phishtree.learn.boosting.histograms import clear
 from phishtree.learn.boosting.leaves import bound_children, newton_step, settle_quantiles, shrink_values
 from phishtree.learn.boosting.loss import PINBALL
 from phishtree.learn.boosting.partition import rows_of, tabulate_branches
@@ -57,6 +58,7 @@ def _start_tree(state: GrowerState) -> None:
     task.n_nodes, task.n_queued, task.n_free = 1, 0, len(state.free_histograms)
     for at in range(task.n_free):
         state.free_histograms[at] = len(state.histograms) - 1 - at
+    clear(state.n_splits)
     run_step(state, np.int64(START_TREE))
     gradient = hessian = count = 0
     for shard in range(state.n_shards):

@@ -49,7 +49,8 @@ def search_bundle(state: GrowerState, node: int, bundle_number: int, thread: int
         candidate = 2 * number + node % 2
         split = state.search.candidates[candidate]
         split.gain, split.feature = 0.0, number
-        if count_in(state, cells, 0) == record.count:  # As is usual for an indicator of something rare.
+        is_constant = count_in(state, cells, 0) == record.count  # As is usual for an indicator of something rare.
+        if is_constant or state.n_splits[number] >= feature.most_splits:
             continue
         if feature.is_ordered:
             _search_thresholds(state, record, cells, split, thread)
@@ -227,6 +228,7 @@ def choose_split(state: GrowerState, node: int) -> bool:
     if best == NONE:
         return False
     state.splits[node] = candidates[best]
+    state.n_splits[candidates[best].feature] += 1
     feature = state.bins.features[candidates[best].feature]
     if not feature.is_ordered:
         copy(state.branches[node], state.search.branches[best], feature.n_bins + 1)

@@ -140,6 +140,7 @@ class GrowerState(NamedTuple):
     nodes: np.ndarray
     splits: np.ndarray  # By node.
     branches: np.ndarray  # By node and bin of its split's feature.
+    n_splits: np.ndarray  # By feature: how many have been chosen in this tree.
     queue: np.ndarray  # A heap of the leaves that can be split.
     residuals: np.ndarray
     task: np.ndarray  # One TASK.
@@ -209,6 +210,7 @@ def make_state(table: BinnedTable, rows: Rows, policy: Policy, directions: np.nd
         nodes=np.zeros(n_nodes, NODE),
         splits=np.zeros(n_nodes, SPLIT),
         branches=np.zeros((n_nodes, BYTE_VALUES), np.uint8),
+        n_splits=np.empty(len(table.features), np.int64),
         queue=np.empty(policy.max_leaves, np.int64),
         residuals=np.empty(table.n_rows if policy.loss == PINBALL else 0),
         task=np.zeros(1, TASK),
