@@ -170,6 +170,13 @@ def test_requested_rounds_are_not_cut_in_silence():
         assert pt.BoostedClassifier(n_estimators=150).fit(X, y).n_estimators_ < 150
 
 
+def test_a_class_that_is_wholly_held_out_is_still_possible():
+    X, groups = np.random.default_rng(0).normal(size=(1000, 2)), np.arange(1000) // 100
+    for held_group in range(10):
+        y = np.where(groups == held_group, 2, X[:, 0] > 0)
+        assert pt.BoostedClassifier().fit(X, y, groups=groups).predict_proba(X)[:, 2].mean() > 0.01
+
+
 def test_limits_on_a_tree_are_kept():
     X, amounts = make_frame(2000)
     settings = {"n_estimators": 3, "early_stopping": False, "max_features": None}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from phishtree.learn.boosting.streaming import BinnedRows
+from phishtree.learn.boosting.streaming import StreamedRows
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import make_model
 from phishtree.learn.training_set import make_training_set, require_few_enough_rows
@@ -80,7 +80,7 @@ def _train_streamed(
     by_class = parse_class_weight(class_weight, sample.target)
     n_missing = np.zeros(len(sample.table.columns), np.int64)
     training_set = make_training_set(sample.table, sample.target, None, settings)
-    rows = BinnedRows(training_set, _batches(file, sample, n_missing), n_rows)
+    rows = StreamedRows(training_set, _batches(file, sample, n_missing), n_rows)
     test_share = min(1 / folds, MOST_TEST_ROWS / len(rows.target)) if folds else 0.0
     fitted, test_target, test_scores = rows.fit(weigh_classes(rows.target, by_class, None), test_share)
     model = make_model(sample.table, rows.target, settings, fitted)

@@ -10,7 +10,7 @@ from phishtree.learn.boosting.binning import Feature, bin_columns, find_features
 from phishtree.learn.boosting.bundling import BinnedTable, bundle_features
 from phishtree.learn.boosting.grower import grow_tree
 from phishtree.learn.boosting.loss import loss_for
-from phishtree.learn.boosting.state import make_policy, make_rows, make_state
+from phishtree.learn.boosting.state import make_rows, make_rules, make_state
 from phishtree.learn.boosting.target_encoding import N_FOLDS, NO_FOLD, Outcomes, encode_levels
 from phishtree.learn.boosting.team import LEADER, assistants
 from phishtree.learn.boosting.trees import GrownTree, copy_tree, make_trees
@@ -124,14 +124,15 @@ class Booster:
 
     def _start(self, learned: np.ndarray, training: np.ndarray) -> None:
         n_rows = int(np.count_nonzero(learned))
-        total_weight = n_rows if self._weights is None else self._weights.sum(where=learned)
-        weights = None if self._weights is None else self._weights[training]
-        self._baseline = self.loss.baseline(self._targets[training], weights)
+        weights = None if self._weights is None else self._weights[learned]
+        total_weight = n_rows if weights is None else weights.sum()
+        # From the held-out rows too, since a rare class may have no others.
+        self._baseline = self.loss.baseline(self._targets[learned], weights)
         self.scores[:] = self._baseline[:, None]
         self._rows.is_training[: len(training)] = training
         self._rounds: list[list[GrownTree]] = []
-        policy = make_policy(self.settings, self.loss, n_rows, float(total_weight), self._directions)
-        self._state = make_state(self.table, self._rows, policy, self._directions)
+        rules = make_rules(self.settings, self.loss, n_rows, float(total_weight), self._directions)
+        self._state = make_state(self.table, self._rows, rules, self._directions)
 
     def _boost_to_best_round(self, rows: np.ndarray, most_rounds: int) -> float:
         """Leave the booster as it was after the round that gave these rows the least loss. Gives their correction."""

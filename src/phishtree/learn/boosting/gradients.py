@@ -7,7 +7,7 @@ parent's loses nothing. A first pass measures the derivatives, to choose their u
 import numpy as np
 
 from phishtree.learn.boosting.loss import BINOMIAL, MULTINOMIAL, PINBALL, POISSON
-from phishtree.learn.boosting.state import CHUNK_ROWS, GrowerState, Rows
+from phishtree.learn.boosting.state import CHUNK_ROWS, BoostingState, Rows
 from phishtree.learn.simd.exponential import exp
 from phishtree.learn.simd.instructions import WIDTH
 from phishtree.learn.simd.intrinsics import Lanes
@@ -46,8 +46,8 @@ def _derivatives(rows: Rows, loss: int, quantile: float, output: int, row: int) 
 
 
 @helper
-def measure_derivatives(state: GrowerState, shard: int) -> None:
-    rows, loss, quantile, output = state.rows, state.policy.loss, state.policy.quantile, state.task[0].output
+def measure_derivatives(state: BoostingState, shard: int) -> None:
+    rows, loss, quantile, output = state.rows, state.rules.loss, state.rules.quantile, state.task[0].output
     for chunk in range(shard, len(state.chunks), state.n_shards):
         start, stop = chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, state.n_rows)
         if loss == MULTINOMIAL and output == 0:
@@ -82,7 +82,7 @@ def _prepare_softmax(rows: Rows, start: int, stop: int) -> None:
 
 
 @helper
-def choose_units(state: GrowerState) -> bool:
+def choose_units(state: BoostingState) -> bool:
     """The finest powers of two in which each row's derivatives, and any sum of them, fit their bits.
 
     Gives False if the derivatives have grown beyond what floats hold.
@@ -108,8 +108,8 @@ def _unit(largest: float, n_bits: int) -> float:
 
 
 @helper
-def store_derivatives(state: GrowerState, shard: int) -> None:
-    rows, loss, quantile, task = state.rows, state.policy.loss, state.policy.quantile, state.task[0]
+def store_derivatives(state: BoostingState, shard: int) -> None:
+    rows, loss, quantile, task = state.rows, state.rules.loss, state.rules.quantile, state.task[0]
     output, gradient_scale, hessian_scale = task.output, 1 / task.gradient_unit, 1 / task.hessian_unit
     for start in range(shard * CHUNK_ROWS, state.n_rows, state.n_shards * CHUNK_ROWS):
         for row in range(start, min(start + CHUNK_ROWS, state.n_rows), WIDTH):

@@ -8,7 +8,7 @@ from phishtree.learn.boosting.leaves import bound_children, newton_step, settle_
 from phishtree.learn.boosting.loss import PINBALL
 from phishtree.learn.boosting.partition import rows_of, tabulate_branches
 from phishtree.learn.boosting.splitter import TIE, choose_split, place_threshold
-from phishtree.learn.boosting.state import NONE, GrowerState
+from phishtree.learn.boosting.state import NONE, BoostingState
 from phishtree.learn.boosting.steps import (
     ADD_TO_SCORES,
     FIT_QUANTILES,
@@ -27,7 +27,7 @@ from phishtree.runtime.kernels import helper, inlined, kernel
 
 
 @kernel
-def grow_tree(arguments: GrowerState, thread: int, output: int, seed: int) -> int:
+def grow_tree(arguments: BoostingState, thread: int, output: int, seed: int) -> int:
     """The leader grows a tree, adds it to the scores of `output`, and gives its number of nodes: 0 if it diverged.
 
     Any other thread assists until it is dismissed. One kernel serves both, so that the steps are compiled once.
@@ -44,7 +44,7 @@ def grow_tree(arguments: GrowerState, thread: int, output: int, seed: int) -> in
     _start_tree(state)
     while task.n_queued > 0 and task.n_nodes < len(state.nodes):
         _split(state, _pop_best(state))
-    if state.policy.loss == PINBALL:
+    if state.rules.loss == PINBALL:
         run_step(state, np.int64(FIT_QUANTILES))
         settle_quantiles(state)
     shrink_values(state)
@@ -53,7 +53,7 @@ def grow_tree(arguments: GrowerState, thread: int, output: int, seed: int) -> in
 
 
 @inlined
-def _start_tree(state: GrowerState) -> None:
+def _start_tree(state: BoostingState) -> None:
     task, root = state.task[0], state.nodes[0]
     task.n_nodes, task.n_queued, task.n_free = 1, 0, len(state.free_histograms)
     for at in range(task.n_free):
@@ -66,6 +66,8 @@ def _start_tree(state: GrowerState) -> None:
         hessian += state.partition.totals[shard][1]
         count += len(rows_of(state, 0, 2 * shard))
     _make_leaf(state, root, gradient * task.gradient_unit, hessian * task.hessian_unit, float(count))
+    if abs(gradient) <= count:  # It is no more than the rows' rounding.
+        root.value = 0.0
     root.depth = root.first_residual = 0
     root.lower, root.upper = -np.inf, np.inf
     task.parent = NONE
@@ -75,14 +77,14 @@ def _start_tree(state: GrowerState) -> None:
 
 
 @inlined
-def _make_leaf(state: GrowerState, node: Record, gradient: float, hessian: float, count: float) -> None:
+def _make_leaf(state: BoostingState, node: Record, gradient: float, hessian: float, count: float) -> None:
     node.gradient, node.hessian, node.count = gradient, hessian, count
-    node.value = newton_step(node, state.policy.l2)
+    node.value = newton_step(node, state.rules.l2)
     node.first_child, node.histogram = 0, NONE
 
 
 @inlined
-def _split(state: GrowerState, parent: int) -> None:
+def _split(state: BoostingState, parent: int) -> None:
     task, node = state.task[0], state.nodes[parent]
     _add_children(state, parent)
     if state.bins.features[state.splits[parent].feature].is_ordered:
@@ -109,7 +111,7 @@ def _split(state: GrowerState, parent: int) -> None:
 
 
 @inlined
-def _add_children(state: GrowerState, parent: int) -> None:
+def _add_children(state: BoostingState, parent: int) -> None:
     task, node, split = state.task[0], state.nodes[parent], state.splits[parent]
     node.first_child = task.n_nodes
     task.n_nodes += 2
@@ -122,7 +124,7 @@ def _add_children(state: GrowerState, parent: int) -> None:
 
 
 @helper
-def _find_splits(state: GrowerState) -> None:
+def _find_splits(state: BoostingState) -> None:
     """Partition the task's parent if that is still to do, search its nodes, and queue those that have a split."""
     task = state.task[0]
     task.n_free -= 1
@@ -141,7 +143,7 @@ def _find_splits(state: GrowerState) -> None:
 
 
 @inlined
-def _free_histogram(state: GrowerState, node: Record) -> None:
+def _free_histogram(state: BoostingState, node: Record) -> None:
     if node.histogram != NONE:
         state.free_histograms[state.task[0].n_free] = node.histogram
         state.task[0].n_free += 1
@@ -149,13 +151,13 @@ def _free_histogram(state: GrowerState, node: Record) -> None:
 
 
 @inlined
-def _goes_first(state: GrowerState, node: int, other: int) -> bool:
+def _goes_first(state: BoostingState, node: int, other: int) -> bool:
     gain, other_gain = state.splits[node].gain, state.splits[other].gain
     return gain * TIE >= other_gain if node < other else gain > other_gain * TIE
 
 
 @inlined
-def _push(state: GrowerState, node: int) -> None:
+def _push(state: BoostingState, node: int) -> None:
     queue, at = state.queue, state.task[0].n_queued
     state.task[0].n_queued += 1
     while at > 0 and _goes_first(state, node, queue[(at - 1) // 2]):
@@ -165,7 +167,7 @@ def _push(state: GrowerState, node: int) -> None:
 
 
 @inlined
-def _pop_best(state: GrowerState) -> int:
+def _pop_best(state: BoostingState) -> int:
     state.task[0].n_queued -= 1
     queue, size = state.queue, state.task[0].n_queued
     best, last = queue[0], queue[size]

@@ -1,10 +1,10 @@
-"""Sums of gradients, hessians and rows by bin. `GrowerState.histograms` says how they are laid out."""
+"""Sums of gradients, hessians and rows by bin. `BoostingState.histograms` says how they are laid out."""
 
 import numpy as np
 
 from phishtree.learn.boosting.gradients import gradient_of, hessian_of
 from phishtree.learn.boosting.partition import rows_of
-from phishtree.learn.boosting.state import GrowerState
+from phishtree.learn.boosting.state import BoostingState
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.instructions import WIDTH
 from phishtree.learn.simd.pairs import add_pair
@@ -25,7 +25,7 @@ def padded_size(n_bins: int) -> int:
 
 
 @inlined
-def cells_of(state: GrowerState, histogram: int, bundle: int) -> np.ndarray:
+def cells_of(state: BoostingState, histogram: int, bundle: int) -> np.ndarray:
     start = bundle * state.bundle_stride
     return state.histograms[histogram][start : start + padded_size(state.bins.bundles[bundle].n_bins)]
 
@@ -37,7 +37,7 @@ def clear(cells: np.ndarray) -> None:
 
 
 @helper
-def build_block(state: GrowerState, node: int, shard: int, block: int) -> None:
+def build_block(state: BoostingState, node: int, shard: int, block: int) -> None:
     """Add up the shard's rows of the node, for one block of bundles."""
     histogram = shard - 1 if shard else state.nodes[node].histogram
     width, stride, count_bits = state.bins.block_width, state.bundle_stride, state.count_bits
@@ -65,7 +65,7 @@ def build_block(state: GrowerState, node: int, shard: int, block: int) -> None:
 
 
 @inlined
-def merge_shards(state: GrowerState, node: int, bundle: int) -> None:
+def merge_shards(state: BoostingState, node: int, bundle: int) -> None:
     cells = cells_of(state, state.nodes[node].histogram, bundle)
     for shard in range(1, state.n_shards):
         part = cells_of(state, shard - 1, bundle)
@@ -74,7 +74,7 @@ def merge_shards(state: GrowerState, node: int, bundle: int) -> None:
 
 
 @inlined
-def subtract_sibling(state: GrowerState, node: int, sibling: int, bundle: int) -> None:
+def subtract_sibling(state: BoostingState, node: int, sibling: int, bundle: int) -> None:
     """The node has taken over its parent's histogram, and this makes it its own."""
     cells = cells_of(state, state.nodes[node].histogram, bundle)
     siblings = cells_of(state, state.nodes[sibling].histogram, bundle)
@@ -113,12 +113,12 @@ def accumulate(cells: np.ndarray, running: np.ndarray) -> None:
 
 
 @inlined
-def count_in(state: GrowerState, cells: np.ndarray, bin_number: int) -> int:
+def count_in(state: BoostingState, cells: np.ndarray, bin_number: int) -> int:
     return cells[2 * bin_number + 1] & ((1 << state.count_bits) - 1)
 
 
 @inlined
-def sums_in(state: GrowerState, cells: np.ndarray, bin_number: int) -> Sums:
+def sums_in(state: BoostingState, cells: np.ndarray, bin_number: int) -> Sums:
     task = state.task[0]
     hessian = (cells[2 * bin_number + 1] >> state.count_bits) * task.hessian_unit
     return cells[2 * bin_number] * task.gradient_unit, hessian, float(count_in(state, cells, bin_number))

@@ -5,7 +5,7 @@ import numpy as np
 from phishtree.learn.boosting.gradients import hessian_of
 from phishtree.learn.boosting.loss import POISSON
 from phishtree.learn.boosting.partition import rows_of
-from phishtree.learn.boosting.state import GrowerState
+from phishtree.learn.boosting.state import BoostingState
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.hashing import random_below
 from phishtree.runtime.kernels import helper, inlined
@@ -17,7 +17,7 @@ def newton_step(node: Record, l2: float) -> float:
 
 
 @helper
-def bound_children(state: GrowerState, parent: int) -> None:
+def bound_children(state: BoostingState, parent: int) -> None:
     """Keep the children's values within bounds. A constrained split sets a new bound halfway between them."""
     node = state.nodes[parent]
     left, right = state.nodes[node.first_child], state.nodes[node.first_child + 1]
@@ -38,7 +38,7 @@ def _bounded(node: Record) -> float:
 
 
 @helper
-def fit_quantiles(state: GrowerState, thread: int) -> None:
+def fit_quantiles(state: BoostingState, thread: int) -> None:
     """For the pinball loss, a leaf's best value is the quantile of its rows' residuals."""
     task, rows = state.task[0], state.rows
     targets, scores, derivatives = rows.targets, rows.scores[task.output], rows.derivatives
@@ -55,7 +55,7 @@ def fit_quantiles(state: GrowerState, thread: int) -> None:
                 row = shard_rows[at]
                 residuals[n_listed], weights[n_listed] = targets[row] - scores[row], hessian_of(derivatives[row])
                 n_listed += 1
-        node.value = _select(residuals, weights, state.policy.quantile * node.hessian / task.hessian_unit)
+        node.value = _select(residuals, weights, state.rules.quantile * node.hessian / task.hessian_unit)
 
 
 @inlined
@@ -82,7 +82,7 @@ def _select(values: np.ndarray, weights: np.ndarray, wanted: float) -> float:
 
 
 @helper
-def settle_quantiles(state: GrowerState) -> None:
+def settle_quantiles(state: BoostingState) -> None:
     """Give each inner node the mean of its leaves' new values, and apply the monotonic constraints to those."""
     n_nodes = state.task[0].n_nodes
     for number in range(n_nodes - 1, -1, -1):
@@ -96,17 +96,17 @@ def settle_quantiles(state: GrowerState) -> None:
 
 
 @helper
-def shrink_values(state: GrowerState) -> None:
+def shrink_values(state: BoostingState) -> None:
     for number in range(state.task[0].n_nodes):
         node = state.nodes[number]
         # Upward, a Newton step for the Poisson loss can overshoot without limit. Its logarithm is the exact step.
-        if state.policy.loss == POISSON and node.value > 0:
+        if state.rules.loss == POISSON and node.value > 0:
             node.value = np.log1p(node.value)
-        node.value *= state.policy.learning_rate
+        node.value *= state.rules.learning_rate
 
 
 @helper
-def add_to_scores(state: GrowerState, shard: int) -> None:
+def add_to_scores(state: BoostingState, shard: int) -> None:
     """Growing left each leaf's rows side by side, so none need be sent down the tree again."""
     scores = state.rows.scores[state.task[0].output]
     for number in range(state.task[0].n_nodes):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phishtree.learn.boosting.gradients import gradient_of, hessian_of
-from phishtree.learn.boosting.state import AS_MISSING, CHUNK_ROWS, GrowerState
+from phishtree.learn.boosting.state import AS_MISSING, CHUNK_ROWS, BoostingState
 from phishtree.learn.simd.hashing import splitmix64
 from phishtree.learn.simd.views import copy, prefetch
 from phishtree.runtime.kernels import helper, inlined
@@ -15,11 +15,11 @@ PREFETCH_ROWS = 48
 
 
 @helper
-def list_root_rows(state: GrowerState, shard: int) -> None:
+def list_root_rows(state: BoostingState, shard: int) -> None:
     """Draw the shard's rows that this tree learns from, and add up their derivatives. The others come after them."""
     partition, is_training, derivatives = state.partition, state.rows.is_training, state.rows.derivatives
     rows, spare = partition.rows, partition.spare
-    subsample, seed = state.policy.subsample, splitmix64(state.task[0].seed)
+    subsample, seed = state.rules.subsample, splitmix64(state.task[0].seed)
     draw_below = int(subsample * 2**DRAW_BITS)
     first = n_drawn = n_others = partition.shard_starts[shard]
     gradient = hessian = 0
@@ -41,7 +41,7 @@ def list_root_rows(state: GrowerState, shard: int) -> None:
 
 
 @helper
-def tabulate_branches(state: GrowerState, node: int) -> None:
+def tabulate_branches(state: BoostingState, node: int) -> None:
     """Work out where the node's split sends each value of its feature's byte."""
     split, branches, branch_of_byte = state.splits[node], state.branches[node], state.partition.branch_of_byte
     feature = state.bins.features[split.feature]
@@ -54,7 +54,7 @@ def tabulate_branches(state: GrowerState, node: int) -> None:
 
 
 @helper
-def partition_rows(state: GrowerState, node: int, shard: int) -> None:
+def partition_rows(state: BoostingState, node: int, shard: int) -> None:
     bins, partition = state.bins, state.partition
     bundle = bins.features[state.splits[node].feature].bundle
     if len(bins.by_bundle):
@@ -99,6 +99,6 @@ def _set_range(ranges: np.ndarray, node: int, start: int, stop: int) -> None:
 
 
 @inlined
-def rows_of(state: GrowerState, node: int, row_list: int) -> np.ndarray:
+def rows_of(state: BoostingState, node: int, row_list: int) -> np.ndarray:
     row_range = state.partition.ranges[row_list][node]
     return state.partition.rows[row_range.start : row_range.stop]

@@ -16,7 +16,7 @@ from phishtree.learn.boosting.histograms import (
     sums_in,
     unbundle,
 )
-from phishtree.learn.boosting.state import AS_MISSING, LEFT, NONE, RIGHT, GrowerState
+from phishtree.learn.boosting.state import AS_MISSING, LEFT, NONE, RIGHT, BoostingState
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.hashing import random_below, splitmix64
 from phishtree.learn.simd.instructions import WIDTH
@@ -38,7 +38,7 @@ LEVEL_SMOOTHING_ROWS = 10.0
 
 
 @helper
-def search_bundle(state: GrowerState, node: int, bundle_number: int, thread: int) -> None:
+def search_bundle(state: BoostingState, node: int, bundle_number: int, thread: int) -> None:
     """Find the node's candidate split on each feature of a bundle."""
     bundle, record = state.bins.bundles[bundle_number], state.nodes[node]
     for member in range(bundle.first_member, bundle.first_member + bundle.n_members):
@@ -59,7 +59,7 @@ def search_bundle(state: GrowerState, node: int, bundle_number: int, thread: int
 
 
 @inlined
-def _search_thresholds(state: GrowerState, node: Record, cells: np.ndarray, split: Record, thread: int) -> None:
+def _search_thresholds(state: BoostingState, node: Record, cells: np.ndarray, split: Record, thread: int) -> None:
     feature = state.bins.features[split.feature]
     n_bins = feature.n_bins
     has_missing = feature.radix > n_bins and count_in(state, cells, n_bins) > 0
@@ -82,19 +82,19 @@ def _larger_branch(node: Record, split: Record) -> int:
 
 
 @helper
-def _scan(state: GrowerState, node: Record, running: np.ndarray, also_left: Sums, split: Record) -> bool:
+def _scan(state: BoostingState, node: Record, running: np.ndarray, also_left: Sums, split: Record) -> bool:
     """Try every run of leading bins as the left child, with the sums `also_left` added to it.
 
     Gives whether `split` was improved. A run that counts the missing values twice leaves the right child no rows.
     """
-    policy, task = state.policy, state.task[0]
-    l2, least_hessian, least_count = policy.l2, policy.min_leaf_hessian, policy.min_leaf_rows
+    rules, task = state.rules, state.task[0]
+    l2, least_hessian, least_count = rules.l2, rules.min_leaf_hessian, rules.min_leaf_rows
     gradient_unit, hessian_unit, count_bits = task.gradient_unit, task.hessian_unit, state.count_bits
     total_gradient, total_hessian, total_count = node.gradient, node.hessian, node.count
-    is_constrained, direction = policy.is_constrained, state.directions[split.feature]
+    is_constrained, direction = rules.is_constrained, state.directions[split.feature]
     parent = -node.value * (2 * total_gradient + (total_hessian + l2) * node.value)
 
-    to_beat = (parent + max(split.gain, policy.min_gain)) * TIE
+    to_beat = (parent + max(split.gain, rules.min_gain)) * TIE
     best = broadcast(to_beat)
     best_gradients = best_hessians = best_counts = best_bins = broadcast(0.0)
     bin_numbers = prefix_sum(broadcast(1.0)) - 1.0
@@ -141,7 +141,7 @@ def _constrained(node: Record, gradients: Lanes, hessians: Lanes) -> tuple[Lanes
 
 @helper
 def _search_levels(
-    state: GrowerState, node: Record, cells: np.ndarray, split: Record, branches: np.ndarray, thread: int
+    state: BoostingState, node: Record, cells: np.ndarray, split: Record, branches: np.ndarray, thread: int
 ) -> None:
     """Sort the levels by mean gradient, with missing values as one more level, and split them in that order."""
     feature, search = state.bins.features[split.feature], state.search
@@ -157,7 +157,7 @@ def _search_levels(
     accumulate(in_order, in_order)
     if not _scan(state, node, in_order, (0.0, 0.0, 0.0), split):
         return
-    split.gain = split.gain * share if split.gain * share > state.policy.min_gain else 0.0
+    split.gain = split.gain * share if split.gain * share > state.rules.min_gain else 0.0
     for level in range(feature.n_bins + 1):
         branches[level] = AS_MISSING
     for rank in range(n_present):
@@ -167,14 +167,14 @@ def _search_levels(
 
 
 @inlined
-def _rate_levels(state: GrowerState, node: Record, cells: np.ndarray, keys: np.ndarray) -> float:
+def _rate_levels(state: BoostingState, node: Record, cells: np.ndarray, keys: np.ndarray) -> float:
     """Set each level's key, which is infinite if it has no rows, and give the share of a gain that is not chance.
 
     With enough levels, any column seems to predict the gradients. As in `exact/splitting/noise.py`, a split keeps only
     the share of its gain by which the variation between the levels exceeds twice that of as many levels of pure noise.
     """
     task, mean = state.task[0], node.gradient / node.hessian
-    smoothing = state.policy.l2 + LEVEL_SMOOTHING_ROWS * node.hessian / node.count
+    smoothing = state.rules.l2 + LEVEL_SMOOTHING_ROWS * node.hessian / node.count
     variations = degrees_of_freedom = broadcast(0.0)
     for start in range(0, len(cells), 2 * WIDTH):
         gradients, hessians, counts = load_pairs(cells, start, state.count_bits)
@@ -209,13 +209,13 @@ def _sort_levels(keys: np.ndarray, order: np.ndarray) -> int:
 
 
 @helper
-def choose_split(state: GrowerState, node: int) -> bool:
+def choose_split(state: BoostingState, node: int) -> bool:
     """Take the best candidate of `max_features` drawn from those that have a split. Gives whether there is one."""
     candidates = state.search.candidates
     n_left = 0
     for candidate in range(node % 2, len(candidates), 2):
         n_left += candidates[candidate].gain > 0
-    n_to_draw, seed = state.policy.max_features, splitmix64(splitmix64(state.task[0].seed) - 1 - node)
+    n_to_draw, seed = state.rules.max_features, splitmix64(splitmix64(state.task[0].seed) - 1 - node)
     best, best_gain = NONE, 0.0
     for candidate in range(node % 2, len(candidates), 2):
         gain = candidates[candidate].gain
@@ -236,7 +236,7 @@ def choose_split(state: GrowerState, node: int) -> bool:
 
 
 @helper
-def place_threshold(state: GrowerState, node: int) -> None:
+def place_threshold(state: BoostingState, node: int) -> None:
     """For a split on an ordered feature: of the edges between its two sides, take the shortest decimal."""
     split, branches = state.splits[node], state.branches[node]
     feature, edges = state.bins.features[split.feature], state.bins.edges[split.feature]

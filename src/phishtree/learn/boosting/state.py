@@ -72,7 +72,7 @@ TASK = np.dtype(
 )
 
 
-class Policy(NamedTuple):
+class GrowthRules(NamedTuple):
     loss: int
     quantile: float
     learning_rate: float
@@ -99,7 +99,7 @@ class Rows(NamedTuple):
     derivatives: np.ndarray  # A 32-bit gradient above a 32-bit hessian.
 
 
-class Partition(NamedTuple):
+class RowLists(NamedTuple):
     """Shard `s` has two lists of rows: `2 * s` that the tree learns from, and `2 * s + 1` that it only scores."""
 
     rows: np.ndarray
@@ -110,7 +110,7 @@ class Partition(NamedTuple):
     totals: np.ndarray  # By shard: the sums of its integer gradients and hessians.
 
 
-class Search(NamedTuple):
+class SearchBuffers(NamedTuple):
     """The first two are by `2 * feature + child`. The others are scratch space, by thread."""
 
     candidates: np.ndarray
@@ -121,15 +121,15 @@ class Search(NamedTuple):
     order: np.ndarray
 
 
-class GrowerState(NamedTuple):
-    policy: Policy
+class BoostingState(NamedTuple):
+    rules: GrowthRules
     bins: Bins
     directions: np.ndarray  # By feature: its monotonic constraint.
     n_rows: int
     n_shards: int
     rows: Rows
-    partition: Partition
-    search: Search
+    partition: RowLists
+    search: SearchBuffers
     chunks: np.ndarray
     # A histogram has `bundle_stride` int64 for each bundle, two for each bin: the sum of the gradients, and that of
     # the hessians above `count_bits` bits that count the rows. Shard `s > 0` builds its part in histogram `s - 1`.
@@ -147,12 +147,12 @@ class GrowerState(NamedTuple):
     flags: np.ndarray
 
 
-def make_policy(settings: Settings, loss: Loss, n_rows: int, total_weight: float, directions: np.ndarray) -> Policy:
+def make_rules(settings: Settings, loss: Loss, n_rows: int, total_weight: float, directions: np.ndarray) -> GrowthRules:
     min_leaf_rows = count_rows(settings.min_samples_leaf or 1, n_rows)
     max_depth = int(min(settings.max_depth or UNLIMITED, UNLIMITED))
     default_leaves = min(max(FEWEST_LEAVES, round(math.sqrt(n_rows) * LEAVES_PER_ROOT)), MOST_LEAVES)
     max_leaves = min(settings.max_leaf_nodes or default_leaves, 2 ** min(max_depth, 30), n_rows // min_leaf_rows)
-    return Policy(
+    return GrowthRules(
         loss=loss.code,
         quantile=loss.quantile,
         learning_rate=float(settings.learning_rate),
@@ -187,20 +187,20 @@ def make_rows(targets: np.ndarray, weights: np.ndarray | None, loss: Loss) -> Ro
     )
 
 
-def make_state(table: BinnedTable, rows: Rows, policy: Policy, directions: np.ndarray) -> GrowerState:
-    n_nodes, n_chunks = 2 * policy.max_leaves - 1, math.ceil(table.n_rows / CHUNK_ROWS)
+def make_state(table: BinnedTable, rows: Rows, rules: GrowthRules, directions: np.ndarray) -> BoostingState:
+    n_nodes, n_chunks = 2 * rules.max_leaves - 1, math.ceil(table.n_rows / CHUNK_ROWS)
     # The extra cache line keeps the same bin of neighbouring bundles out of the same set of the cache.
     bundle_stride = 2 * _whole_vectors(int(table.bins.bundles["n_bins"].max())) + WIDTH
     histogram_size = bundle_stride * len(table.bins.bundles)
-    n_histograms = min(policy.max_leaves + 1, max(3, HISTOGRAM_BYTES // (8 * histogram_size)))
-    return GrowerState(
-        policy=policy,
+    n_histograms = min(rules.max_leaves + 1, max(3, HISTOGRAM_BYTES // (8 * histogram_size)))
+    return BoostingState(
+        rules=rules,
         bins=table.bins,
         directions=directions,
         n_rows=table.n_rows,
         n_shards=table.n_shards,
         rows=rows,
-        partition=_make_partition(table, n_nodes),
+        partition=_make_row_lists(table, n_nodes),
         search=_make_search(table),
         chunks=np.empty(n_chunks, CHUNK_SUMMARY),
         histograms=aligned_empty(table.n_shards - 1 + n_histograms, histogram_size, np.int64),
@@ -211,17 +211,17 @@ def make_state(table: BinnedTable, rows: Rows, policy: Policy, directions: np.nd
         splits=np.zeros(n_nodes, SPLIT),
         branches=np.zeros((n_nodes, BYTE_VALUES), np.uint8),
         n_splits=np.empty(len(table.features), np.int64),
-        queue=np.empty(policy.max_leaves, np.int64),
-        residuals=np.empty(table.n_rows if policy.loss == PINBALL else 0),
+        queue=np.empty(rules.max_leaves, np.int64),
+        residuals=np.empty(table.n_rows if rules.loss == PINBALL else 0),
         task=np.zeros(1, TASK),
         flags=make_flags(table.n_threads),
     )
 
 
-def _make_partition(table: BinnedTable, n_nodes: int) -> Partition:
+def _make_row_lists(table: BinnedTable, n_nodes: int) -> RowLists:
     chunk_sizes = np.diff([*range(0, table.n_rows, CHUNK_ROWS), table.n_rows])
     shard_sizes = [chunk_sizes[shard :: table.n_shards].sum() for shard in range(table.n_shards)]
-    return Partition(
+    return RowLists(
         rows=np.empty(table.n_rows, np.uint32),
         spare=np.empty(table.n_rows, np.uint32),
         shard_starts=np.cumsum([0, *shard_sizes], dtype=np.int64),
@@ -231,9 +231,9 @@ def _make_partition(table: BinnedTable, n_nodes: int) -> Partition:
     )
 
 
-def _make_search(table: BinnedTable) -> Search:
+def _make_search(table: BinnedTable) -> SearchBuffers:
     n_candidates = 2 * len(table.features)
-    return Search(
+    return SearchBuffers(
         candidates=np.zeros(n_candidates, SPLIT),
         branches=np.empty((n_candidates, BYTE_VALUES), np.uint8),
         unbundled=aligned_empty(table.n_threads, 2 * BYTE_VALUES, np.int64),

@@ -5,7 +5,7 @@ from phishtree.learn.boosting.histograms import build_block, merge_shards, subtr
 from phishtree.learn.boosting.leaves import add_to_scores, fit_quantiles
 from phishtree.learn.boosting.partition import list_root_rows, partition_rows
 from phishtree.learn.boosting.splitter import search_bundle
-from phishtree.learn.boosting.state import NONE, GrowerState
+from phishtree.learn.boosting.state import NONE, BoostingState
 from phishtree.learn.boosting.team import finish, post, take, wait_to_take, wait_until_finished
 from phishtree.runtime.kernels import helper, inlined
 
@@ -14,7 +14,7 @@ MEASURE, START_TREE, PARTITION, ADD_TO_SCORES, SEARCH, FIT_QUANTILES = range(6)
 
 
 @helper
-def run_step(state: GrowerState, step: int) -> None:
+def run_step(state: BoostingState, step: int) -> None:
     """Called by the leader. It returns when every part is done."""
     flags = state.flags[: state.n_shards] if step < SEARCH else state.flags[0:]
     state.task[0].step = step
@@ -27,14 +27,14 @@ def run_step(state: GrowerState, step: int) -> None:
 
 
 @helper
-def assist(state: GrowerState, thread: int) -> None:
+def assist(state: BoostingState, thread: int) -> None:
     while wait_to_take(state.flags, thread):
         _do_part(state, thread)
         finish(state.flags, thread)
 
 
 @helper
-def _do_part(state: GrowerState, part: int) -> None:
+def _do_part(state: BoostingState, part: int) -> None:
     task = state.task[0]
     if task.step == MEASURE:
         measure_derivatives(state, part)
@@ -56,7 +56,7 @@ def _do_part(state: GrowerState, part: int) -> None:
 
 
 @inlined
-def _search(state: GrowerState, thread: int) -> None:
+def _search(state: BoostingState, thread: int) -> None:
     n_bundles, n_threads, width = len(state.bins.bundles), len(state.flags), state.bins.block_width
     if state.n_shards > 1:
         for bundle in range(n_bundles * thread // n_threads, n_bundles * (thread + 1) // n_threads):
@@ -70,7 +70,7 @@ def _search(state: GrowerState, thread: int) -> None:
 
 
 @helper
-def _search_siblings(state: GrowerState, bundle: int, thread: int) -> None:
+def _search_siblings(state: BoostingState, bundle: int, thread: int) -> None:
     built, derived = state.task[0].built, state.task[0].derived
     merge_shards(state, built, bundle)
     if can_split(state, built):
@@ -81,7 +81,7 @@ def _search_siblings(state: GrowerState, bundle: int, thread: int) -> None:
 
 
 @inlined
-def can_split(state: GrowerState, number: int) -> bool:
-    node, policy = state.nodes[number], state.policy
-    has_room = node.depth < policy.max_depth and state.task[0].n_nodes < len(state.nodes)
-    return has_room and node.count >= policy.min_split_rows and node.hessian >= 2 * policy.min_leaf_hessian
+def can_split(state: BoostingState, number: int) -> bool:
+    node, rules = state.nodes[number], state.rules
+    has_room = node.depth < rules.max_depth and state.task[0].n_nodes < len(state.nodes)
+    return has_room and node.count >= rules.min_split_rows and node.hessian >= 2 * rules.min_leaf_hessian

@@ -20,7 +20,7 @@ from phishtree.table.typed import Table, Target
 N_LOTS = 2**16
 
 
-class BinnedRows:
+class StreamedRows:
     """Up to `most_rows` rows, in the bins that a sample of them suggests."""
 
     def __init__(self, sample: TrainingSet, batches: Iterable[tuple[Table, np.ndarray]], most_rows: int) -> None:

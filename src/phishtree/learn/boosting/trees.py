@@ -7,7 +7,7 @@ import numpy as np
 
 from phishtree.learn.boosting.binning import MISSING, MOST_BINS
 from phishtree.learn.boosting.bundling import BYTE_VALUES, BinnedTable
-from phishtree.learn.boosting.state import AS_MISSING, NODE, SPLIT, GrowerState
+from phishtree.learn.boosting.state import AS_MISSING, NODE, SPLIT, BoostingState
 from phishtree.tree import arrays
 from phishtree.tree.joined import JoinedTrees, separate_trees
 
@@ -20,7 +20,7 @@ class GrownTree(NamedTuple):
     branches: bytes
 
 
-def copy_tree(state: GrowerState, n_nodes: int, has_levels: bool) -> GrownTree:
+def copy_tree(state: BoostingState, n_nodes: int, has_levels: bool) -> GrownTree:
     nodes = state.nodes[:n_nodes]
     branches = state.branches[nodes["first_child"].nonzero()].tobytes() if has_levels else b""
     return GrownTree(nodes.tobytes(), state.splits[:n_nodes].tobytes(), branches)

@@ -21,7 +21,7 @@ MOST_TEXTS = 200_000
 MOST_NUMBERS = 1_000
 
 
-class Sample(NamedTuple):
+class FileSample(NamedTuple):
     file: TableFile  # It has only the sample's rows.
     n_rows: int  # In the whole file.
     has_weights: bool
@@ -47,7 +47,7 @@ def has_more_cells(file: TableFile, n_cells: int) -> bool:
     return False
 
 
-def sample_file(file: TableFile, target: str, categorical: Collection[str]) -> Sample:
+def sample_file(file: TableFile, target: str, categorical: Collection[str]) -> FileSample:
     """Rows drawn evenly from the whole file, and the first row with each value, so that no rare category is lost."""
     wanted = max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // len(file.names))
     random, share = np.random.default_rng(0), 1.0
@@ -76,7 +76,7 @@ def sample_file(file: TableFile, target: str, categorical: Collection[str]) -> S
             job.advance(len(batch.lines))
     batches = [each.thinned(share, list(seen)).batch for each in kept]
     sample = replace(file, batches=lambda: iter(batches), lazy_batches=None, notes=[], expected={})
-    return Sample(sample, n_rows, has_weights)
+    return FileSample(sample, n_rows, has_weights)
 
 
 def _is_plain_label(labels: pl.Series, missing_words: Sequence[str]) -> pl.Series:
