@@ -135,7 +135,8 @@ def test_train_says_what_the_search_for_an_optimal_tree_achieved(cli):
     report = cli("train --algorithm optimal --max-leaf-nodes 4 --folds 2 --json", loans())
     assert (report["search"], report["proved_optimal"], report["risk_bands"]) == ("fast", False, True)
     assert report["leaves"] <= 4 and report["cross_validation"]["roc_auc"] > 0.75
-    assert "Proved: no tree" in cli("train --algorithm optimal --search exact --max-depth 2 --folds 2", loans())
+    proved = cli("train --algorithm optimal --search exact --max-depth 2 --folds 2", loans())
+    assert "Proved: no tree" in proved and "no leaves for the risk bands" in proved
     assert "within the time limit" in cli(
         "train --algorithm optimal --search exact --time-limit 0.1 --folds 2", loans()
     )

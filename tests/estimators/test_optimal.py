@@ -24,9 +24,10 @@ def loans(seed, n_rows=6000):
     return X, random.random(n_rows) < risk, risk
 
 
-def test_a_rare_outcome_gets_risk_bands_that_hold_on_new_rows():
+@pytest.mark.parametrize("options", [{}, {"search": "exact", "time_limit": 0.1}])
+def test_a_rare_outcome_gets_risk_bands_that_hold_on_new_rows(options):
     (X, y, _), (X_new, y_new, risk) = loans(0), loans(1)
-    model = pt.OptimalClassifier().fit(X, y)
+    model = pt.OptimalClassifier(**options).fit(X, y)
     probabilities = model.predict_proba(X_new)[:, 1]
     assert model.risk_bands_
     assert roc_auc_score(y_new, probabilities) > roc_auc_score(y_new, risk) - 0.02

@@ -117,6 +117,8 @@ def _search_outcome(model: Model) -> dict[str, Any]:
         sentences.append("Not proved optimal: a column has too many categories to try every set of them.")
     if outcome["risk_bands"]:
         sentences.append("The leaves were chosen to tell risks apart, and not by errors alone.")
+    elif model.parameters["lacks_risk_bands"]:
+        sentences.append("That left no leaves for the risk bands of a rare outcome, which fast search would give.")
     return outcome | {"search_note": " ".join(sentences)}
 
 

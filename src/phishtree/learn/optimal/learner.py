@@ -13,7 +13,7 @@ from phishtree.learn.fitted import FittedTrees
 from phishtree.learn.optimal.conversion import from_tree, to_tree
 from phishtree.learn.optimal.exact.search import search_exact
 from phishtree.learn.optimal.fast.search import accuracy_objective, search_fast
-from phishtree.learn.optimal.problem import Problem, Split, make_problem
+from phishtree.learn.optimal.problem import Problem, Split, list_splits, make_problem
 from phishtree.learn.optimal.risk import needs_risk_bands, search_risk_bands
 from phishtree.learn.settings import Settings
 from phishtree.learn.smoothing import smooth
@@ -31,8 +31,10 @@ class _Result(NamedTuple):
     problem: Problem  # Perhaps with orderings that a greedy tree added.
     root: Split | None
     has_bands: bool = False
+    # What exact search has to add.
     is_proved: bool = False
     timed_out: bool = False
+    lacks_bands: bool = False  # The outcome calls for risk bands, but the optimum has no leaves to spare.
 
 
 def fit_optimal(data: TrainingSet, validation: ValidationSet | None) -> FittedTrees:
@@ -45,6 +47,7 @@ def fit_optimal(data: TrainingSet, validation: ValidationSet | None) -> FittedTr
         "proved_optimal": result.is_proved,
         "timed_out": result.timed_out,
         "risk_bands": result.has_bands,
+        "lacks_risk_bands": result.lacks_bands,
         "chosen_smoothing": smoothing,
     }
     return FittedTrees([tree], CRITERIA["gini"].gain_name, result.problem.has_missing, chosen=chosen)
@@ -62,19 +65,20 @@ def _find_fast(data: TrainingSet) -> _Result:
 def _find_exactly(data: TrainingSet) -> _Result:
     deadline = time.monotonic() + (data.settings.time_limit or math.inf)
     problem, root = make_problem(data, EXACT_SUBSET_LEVELS), None
-    if problem.max_depth > 2 or not problem.has_every_split:  # A shallower proof is quicker than a warm start.
+    if problem.max_depth > 2:  # A shallower proof is quicker than a warm start.
         problem, root = _grow_greedily(problem, data)
         root = _lower_errors(problem, root, data, WARM_START_EFFORT)
     root, is_finished = search_exact(problem, root, deadline, data.threads)
-    if not is_finished:
-        problem, greedy = _grow_greedily(problem, data)
-        root = min(root, _lower_errors(problem, greedy, data), key=problem.cost)
-    has_bands = _wants_bands(problem, root, data)
-    if has_bands:
-        root = search_risk_bands(problem, root, data.seed(), data.threads)
-    return _Result(
-        problem, root, has_bands, is_proved=is_finished and problem.has_every_split, timed_out=not is_finished
-    )
+
+    if not (is_finished and problem.has_every_split):  # With no proof to keep, a fast search may do better.
+        fast = _find_fast(data)
+        is_better = fast.has_bands or fast.problem.cost(fast.root) < problem.cost(root)
+        return (fast if is_better else _Result(problem, root))._replace(timed_out=not is_finished)
+    if not _wants_bands(problem, root, data):
+        return _Result(problem, root, is_proved=True)
+    if len(list_splits(root)) + 1 == problem.max_leaves:
+        return _Result(problem, root, is_proved=True, lacks_bands=True)
+    return _Result(problem, search_risk_bands(problem, root, data.seed(), data.threads), has_bands=True, is_proved=True)
 
 
 def _wants_bands(problem: Problem, root: Split | None, data: TrainingSet) -> bool:
