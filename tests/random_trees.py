@@ -98,7 +98,7 @@ def smoothed(model):
     return replace(model, trees=(replace(tree, value=(tree.value + tree.value[0]) / 2, unsmoothed_value=tree.value),))
 
 
-def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5):
+def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5, columns=None):
     """Small whole counts make ties common. Repeated splits make branches that few rows or none can reach."""
     random = np.random.default_rng(seed)
     numeric = classes is None or algorithm == "boosted"
@@ -108,7 +108,7 @@ def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5
             if numeric:
                 return leaf(random.integers(1, 4), random.normal())
             return leaf(*np.bincount(random.integers(len(classes), size=random.integers(1, 4)), None, len(classes)))
-        spec = Spec(column=int(random.integers(len(COLUMNS))))
+        spec = Spec(column=int(random.choice(columns) if columns else random.integers(len(COLUMNS))))
         column, width = COLUMNS[spec.column], 2
         if column.kind == "categorical":
             present = random.permutation(len(column.categories))[: random.integers(2, 5)].tolist()
@@ -123,11 +123,11 @@ def random_model(seed, algorithm="cart", classes=("no", "maybe", "yes"), depth=5
             spec.children.append(leaf(*[0] * (2 if numeric else len(classes))))
         return spec
 
-    outputs = 0 if algorithm != "boosted" else 1 if len(classes) == 2 else len(classes)
+    outputs = 0 if algorithm != "boosted" else 1 if len(classes or ()) <= 2 else len(classes)
     trees = tuple(build(grow(depth), numeric) for _ in range(6 if algorithm in ("forest", "boosted") else 1))
     baseline = tuple(random.normal(size=outputs).tolist())
     aggregation = {"forest": "mean", "boosted": "sum"}.get(algorithm, "single")
-    link_function = {0: "identity", 1: "logistic"}.get(outputs, "softmax")
+    link_function = {0: "identity", 1: "logistic"}.get(outputs, "softmax") if classes else "identity"
     stated = {"baseline": baseline, "aggregation": aggregation, "link_function": link_function}
     return Model(algorithm, COLUMNS, "label", classes and np.array(classes), trees, "gain", **stated)
 

@@ -10,7 +10,7 @@ import numpy as np
 from phishtree.runtime.kernels import Kernel
 from phishtree.runtime.threads import parallel_map, thread_count
 from phishtree.table.typed import Column, Table
-from phishtree.tree import prediction, routing, sweeping
+from phishtree.tree import prediction, routing, shapley, sweeping
 from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.arrays import AS_MISSING, FRACTIONAL, Tree
 from phishtree.tree.link_functions import LinkFunction, inverse_link
@@ -115,6 +115,18 @@ class Model:
             return starts.sum(axis=0) + self.baseline, out
         return starts.mean(axis=0), out / len(self.trees)
 
+    def shap_values(self, table: Table, n_jobs: int | None = None) -> np.ndarray:
+        """Rows by columns by outputs. With `expected_scores`, each row's add up to its `scores`."""
+        values = shapley.shap_values(self.packed, self._paths, table, self._n_outputs, n_jobs)
+        if self.aggregation == "mean":
+            values /= len(self.trees)
+        return values
+
+    def expected_scores(self) -> np.ndarray:
+        """The scores of a row of which nothing is known: each split's branches count by their training weight."""
+        by_round = shapley.expected_values(self.packed, self._paths).reshape(-1, self._n_outputs)
+        return by_round.sum(axis=0) + self.baseline if self.aggregation == "sum" else by_round.mean(axis=0)
+
     def importances(self) -> np.ndarray:
         """Each column's share of all the impurity that the model's splits remove."""
         gains = np.zeros(len(self.columns))
@@ -156,6 +168,10 @@ class Model:
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Each row's most probable class, or its number."""
         return predictions[:, 0] if self.classes is None else self.classes[predictions.argmax(axis=1)]
+
+    @cached_property
+    def _paths(self) -> shapley.Paths:
+        return shapley.measure_paths(self.packed)
 
     @cached_property
     def _prediction_by_node(self) -> np.ndarray:
