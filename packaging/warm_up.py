@@ -43,6 +43,7 @@ def _use_models():
                 model = getattr(pt, name)().fit(X, y, weights)
                 model.predict(X)
                 model.apply(X)
+                model.shap_values(X[:9])
                 model.explain(X[0])
     for pruning in ("both", "cost"):
         pt.CARTClassifier(pruning=pruning).fit(X, classes, X_val=X, y_val=classes)

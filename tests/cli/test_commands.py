@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from shared_data import TABLES, UCI, needs_shared
 
-from phishtree import read_table
+from phishtree import load, read_table
 from phishtree.cli.app import run
 from phishtree.table.files import rows
 from phishtree.table.frames import match_table
@@ -255,6 +255,51 @@ def test_exports_give_the_answers_of_predict(fruit):
     database = sqlite3.connect(":memory:")
     assert [database.execute(query, row).fetchone()[0] for row in cells] == expected
     database.close()
+
+
+def test_sql_takes_a_dialect_an_output_and_a_label(fruit):
+    expression = fruit("export fruit.json --to sql --dialect sqlite --output probability --label apple")
+    query = f"SELECT {expression} FROM (SELECT NULL colour, NULL taste, NULL size)"
+    database = sqlite3.connect(":memory:")
+    assert database.execute(query).fetchone()[0] == pytest.approx(8 / 14)
+    database.close()
+    assert "--dialect is only for --to sql" in fruit("export fruit.json --dialect mysql", status=2)
+
+
+def test_onnx_is_written_to_a_file(fruit):
+    assert "cannot express this id3 model" in fruit("export fruit.json --to onnx -o fruit.onnx", status=2)
+    assert not Path("fruit.onnx").exists()
+    fruit("train fruit.csv -o cart.json --pruning none --folds 0")
+    assert "name a file" in fruit("export cart.json --to onnx", status=2)
+    fruit("export cart.json --to onnx -o fruit.onnx")
+    assert Path("fruit.onnx").read_bytes() == load("cart.json").to_onnx().SerializeToString()
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "cart", "boosted"])
+@pytest.mark.parametrize("labels", [["no", "yes"], ["a", "b", "c"]])
+def test_shap_values_add_up_to_the_explained_classs_score(cli, algorithm, labels):
+    lines = [
+        f"{at % 7},{'uvw'[at % 3] if at % 11 else ''},{labels[(at % 7 + at % 3) // 3 % len(labels)]}"
+        for at in range(210)
+    ]
+    write("t.csv", "\n".join(["size,kind,y", *lines]))
+    cli(f"train t.csv -o m.json --algorithm {algorithm} --folds 0")
+    answers = pl.read_csv(cli("predict m.json t.csv --shap").encode())
+    assert answers.columns[5:] == ["explained_class", "expected_value", "shap_size", "shap_kind"]
+    assert (answers["explained_class"] == ("yes" if len(labels) == 2 else answers["prediction"])).all()
+    model = load("m.json")
+    scores = getattr(model, "decision_function", model.predict_proba)(answers)
+    if scores.ndim == 2:
+        scores = scores[np.arange(210), model.classes_.searchsorted(answers["explained_class"].to_list())]
+    assert answers[:, 6:].sum_horizontal().to_numpy() == pytest.approx(scores)
+
+
+def test_shap_values_of_a_regression_add_up_to_its_number(cli):
+    write("t.csv", "\n".join(["a,b,y", *(f"{at % 7},{at % 5},{at % 7 * 1.5 + at % 5 / 7}" for at in range(210))]))
+    cli("train t.csv -o m.json --folds 0")
+    answers = pl.read_csv(cli("predict m.json t.csv --shap").encode())
+    assert answers.columns[3:] == ["prediction", "expected_value", "shap_a", "shap_b"]
+    assert answers[:, 4:].sum_horizontal().to_numpy() == pytest.approx(answers["prediction"].to_numpy())
 
 
 @needs_shared

@@ -21,6 +21,7 @@ def predict(
         typer.Option("--out", "-o", metavar="FILE", help="A .csv, .tsv or .parquet file to write."),
     ] = None,
     every_class: Annotated[bool, typer.Option("--every-class", help="Add each class's probability.")] = False,
+    shap: Annotated[bool, typer.Option("--shap", help="Add each column's SHAP value: its part in the answer.")] = False,
     cluster: Cluster = None,
 ) -> None:
     """Write every row of a table with its prediction and probability, as CSV.
@@ -31,8 +32,9 @@ def predict(
     """
     from phishtree.cluster.connection import on_cluster
     from phishtree.table.files.options import ReadOptions
+    from phishtree.workflow.predicting import Extras
     from phishtree.workflow.predicting_files import predict_files
 
     require_apart(out, model, *files)
     with on_cluster(cluster):
-        remark(*predict_files(open_model(model), files, ReadOptions(**reading), out, every_class))
+        remark(*predict_files(open_model(model), files, ReadOptions(**reading), out, Extras(every_class, shap)))

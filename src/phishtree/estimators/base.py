@@ -16,6 +16,7 @@ from sklearn.utils import Tags, check_random_state
 
 from phishtree.learn.settings import Settings
 from phishtree.learn.weights import check_weights, weigh_classes
+from phishtree.render.choices import SqlDialect, SqlOutput
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import default_n_jobs
 from phishtree.table.frames import match_row, match_table, to_table
@@ -25,6 +26,8 @@ from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.model import Model
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from phishtree.render.explanation import Explanation
 
 _SETTINGS = frozenset(field.name for field in fields(Settings))
@@ -103,6 +106,30 @@ class Estimator(BaseEstimator):
         model = self._model
         return explain(model, match_row(row, model.columns, model.named, type(self).__name__))
 
+    def shap_values(self, X: Any) -> np.ndarray:
+        """Exact SHAP values: rows by columns by classes, or rows by columns where the model has one score.
+
+        With `expected_value_`, a row's values add up to its probabilities, its number, or boosting's raw scores.
+        """
+        values = self._model.shap_values(self._match(X), self.n_jobs)
+        return values[:, :, 0] if values.shape[2] == 1 else values
+
+    def to_sql(self, output: SqlOutput = "class", dialect: SqlDialect | None = None, label: Any = None) -> str:
+        """One SQL expression that gives the class (or the number, for regression), a probability or the leaf.
+
+        The probability is that of the class `label`: by default the second of two, or the predicted one of more.
+        With no `dialect`, the SQL is what SQLite, DuckDB and PostgreSQL have in common.
+        """
+        from phishtree.render.sql import to_sql
+
+        return to_sql(self._model, output, dialect, label)
+
+    def to_onnx(self) -> "ModelProto":
+        """An ONNX model with an input for each raw column. It needs the `onnx` extra, and is not for ID3 or C4.5."""
+        from phishtree.render.onnx import to_onnx
+
+        return to_onnx(self._model)
+
     def draw(self, path: str | os.PathLike[str], max_depth: int | None = None, tree: int = 0) -> None:
         """Write an .svg, .png, .pdf, .dot, .html or .txt file. What lies below `max_depth` is folded."""
         from phishtree.render.drawing import draw
@@ -127,6 +154,12 @@ class Estimator(BaseEstimator):
         return self._model.importances()
 
     @property
+    def expected_value_(self) -> np.ndarray | float:
+        """What `shap_values` start from: one number a class, or a float where the model has one score."""
+        scores = self._model.expected_scores()
+        return scores.item() if len(scores) == 1 else scores
+
+    @property
     def n_features_in_(self) -> int:
         return len(self._model.columns)
 
@@ -135,6 +168,13 @@ class Estimator(BaseEstimator):
         if not self._model.named:
             raise AttributeError("feature_names_in_: the training data had no column names")
         return np.array([column.name for column in self._model.columns], object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """shap's KernelExplainer sets this to None on its own copy of a model, to which it then gives bare arrays."""
+        if names is not None:
+            raise AttributeError("feature_names_in_ comes from the training data, and can only be set to None")
+        self.model_ = replace(self._model, named=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -34,12 +34,6 @@ class SingleTree(Estimator):
 
         return to_dict(self._model)
 
-    def to_sql(self) -> str:
-        """One SQL expression that gives the prediction."""
-        from phishtree.render.sql import to_sql
-
-        return to_sql(self._model)
-
     def to_python(self) -> str:
         """The source of a function `predict(row)` that needs no library."""
         from phishtree.render.python import to_python

@@ -13,7 +13,7 @@ from phishtree.table.files.rows import Chunk, TableFile
 from phishtree.table.files.writing import Destination, EncodedRows
 from phishtree.tree.model import Model
 from phishtree.workflow.joining import ColumnMapping
-from phishtree.workflow.predicting import Predictor, open_for
+from phishtree.workflow.predicting import NO_EXTRAS, Extras, Predictor, open_for
 from phishtree.workflow.streaming import ChunkedFile, FileStream
 
 
@@ -34,7 +34,7 @@ class _Predicted(NamedTuple):
 
 
 def predict_files(
-    model: Model, paths: Sequence[str], options: ReadOptions, out: str | None, every_class: bool = False
+    model: Model, paths: Sequence[str], options: ReadOptions, out: str | None, extras: Extras = NO_EXTRAS
 ) -> list[str]:
     """Write every row with its prediction, in order and in flat memory. Gives remarks on how the files were read."""
     destination = Destination(out)
@@ -55,7 +55,7 @@ def predict_files(
             yield ChunkedFile(_header_among_others(predictor) if several else predictor.file.names, tasks(predictor))
 
     def encoded_parts() -> Iterator[EncodedRows]:
-        for number, predicted in files.map(partial(_predict_chunk, model, every_class, destination)):
+        for number, predicted in files.map(partial(_predict_chunk, model, extras, destination)):
             if predicted.encoded is not None:
                 predictors[number].unseen.update(predicted.unseen)
                 n_rows[number] += predicted.n_rows
@@ -75,14 +75,14 @@ def predict_files(
 
 
 def _predict_chunk(
-    model: Model, every_class: bool, destination: Destination, task: _Task, mapping: ColumnMapping
+    model: Model, extras: Extras, destination: Destination, task: _Task, mapping: ColumnMapping
 ) -> _Predicted:
     """All the work of one chunk: splitting, typing, predicting and encoding."""
     predictor = Predictor(model, task.file, task.positions)
     batch = predictor.rows_to_predict(task.chunk() if callable(task.chunk) else task.chunk)
     if len(batch.lines) == 0:
         return _Predicted(0, None, predictor.unseen)
-    encoded = destination.encode(predictor.predict_batch(batch, every_class, mapping))
+    encoded = destination.encode(predictor.predict_batch(batch, extras, mapping))
     return _Predicted(encoded.n_rows, encoded, predictor.unseen)
 
 
