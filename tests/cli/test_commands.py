@@ -85,7 +85,7 @@ def test_a_continuous_target_trains_the_regressor(cli):
     scores = cli("evaluate m.json t.csv --json")
     assert scores["r2"] > 0.95
     assert scores["mae"] == pytest.approx((answers["y"] - answers["prediction"]).abs().mean())
-    assert "only cart and boosted" in cli("train t.csv --algorithm c45", status=2)
+    assert "only cart, forest and boosted" in cli("train t.csv --algorithm c45", status=2)
     assert "continuous" in cli("rank t.csv", status=2)
 
 

@@ -187,3 +187,11 @@ def test_bad_settings_name_their_cause(model, groups, cause):
     X, y = noisy_rule(0, 50)
     with pytest.raises(pt.InputError, match=cause):
         model.fit(X, y * 1, groups=groups)
+
+
+def test_hundreds_of_classes_are_not_pruned_away():
+    random = np.random.default_rng(0)
+    X, centres = random.normal(size=(24_000, 10)), random.normal(size=(400, 10))
+    y = (X @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+    default, unpruned = (pt.CARTClassifier(pruning=pruning).fit(X[:20_000], y[:20_000]) for pruning in ("cost", "none"))
+    assert default.score(X[20_000:], y[20_000:]) > 0.8 * unpruned.score(X[20_000:], y[20_000:])

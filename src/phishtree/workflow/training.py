@@ -62,7 +62,7 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class
     check_folds(folds)
     if data.target.classes is None and not TRAITS[settings.algorithm].can_regress:
         raise InputError(
-            f"the target {quoted(data.target.name)} is continuous, which only cart and boosted predict; "
+            f"the target {quoted(data.target.name)} is continuous, which only cart, forest and boosted predict; "
             "if its numbers are classes, say --task classification"
         )
     by_class = parse_class_weight(class_weight, data.target)

@@ -33,6 +33,10 @@ NEIGHBOUR_WEIGHTS = np.array([1, 2, 3, 2, 1]) / 9
 # of a small tree must then lower the loss by 0.06%, and doubling a large tree must lower it by 4%.
 SIZE_PENALTY = 0.06
 READABLE_LEAVES = 100
+# Among hundreds of classes even a good tree has a high loss, which that factor would outweigh. So a smaller tree may
+# give up only this share of what the best tree gains on one leaf, or a share of the loss that may well be noise.
+MOST_GAIN_GIVEN_UP = 0.25
+NOISE_IN_LOSS = 0.02
 # Not 0, so that size still decides among perfect trees.
 LEAST_LOSS = 1e-100
 
@@ -85,6 +89,8 @@ class Tuner:
         averaged = losses.take(neighbours, axis=2, mode="clip") @ NEIGHBOUR_WEIGHTS
         size_factors = 1 + SIZE_PENALTY * np.log1p(n_leaves / READABLE_LEAVES)
         costs = np.maximum(averaged, LEAST_LOSS) * size_factors[:, None]
+        best, one_leaf = averaged.min(), averaged[:, :, -1].min()
+        costs[averaged > best + max(MOST_GAIN_GIVEN_UP * (one_leaf - best), NOISE_IN_LOSS * one_leaf)] = np.inf
         # Of candidates that differ by rounding alone, take the first.
         size, smoothing, price = np.argwhere(costs <= costs.min() * (1 + 1e-9))[0]
         return Choice(self.leaf_sizes[size], self.smoothings.item(smoothing), self.prices[price])
