@@ -119,8 +119,8 @@ def measure(X, fit, shape, arguments):
 
 
 def speed(arguments):
-    columns = "Fit, s", "Fit / LightGBM", "Fit / XGBoost", "Predict / faster", "Loss / LightGBM", "Loss / XGBoost"
-    header("Speed, and held-out loss", "Table", *columns)
+    speeds = "Fit, s", "Fit speed, to LightGBM", "To XGBoost", "Prediction speed, to the faster"
+    header("Speed, and held-out loss", "Table", *speeds, "Held-out loss, to LightGBM", "To XGBoost")
     ratios = []
     for name, make in SPEED_SHAPES.items():
         if re.search(arguments.shape, name):

@@ -77,6 +77,9 @@ def bundle_features(
     bundles = _form_bundles(records, members, min(BYTE_VALUES, n_rows // ROWS_PER_BUNDLED_BIN))
 
     threads = max(1, min(threads, n_rows * len(bundles) // CELLS_PER_THREAD))
+    # Threads take runs of bundles, so deal the bundles out to give each run a like share of small and large ones.
+    dealt = np.argsort(np.arange(len(bundles)) % threads, kind="stable")
+    bundles, records["bundle"] = bundles[dealt], dealt.argsort()[records["bundle"]]
     n_shards = threads if n_rows >= threads * SHARD_ROWS_PER_BIN * bundles["n_bins"].mean() else 1
     sharing_blocks = threads if n_shards == 1 else 1
     n_blocks = -(-len(bundles) // (WIDEST_BLOCK * sharing_blocks)) * sharing_blocks
