@@ -14,11 +14,14 @@ import numpy as np
 from phishtree.runtime.errors import InputError
 from phishtree.table.categories import MISSING as MISSING
 from phishtree.table.typed import Category
+from phishtree.table.words import code_few_words
 
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _SAMPLE_SIZE = 4000
 # Below this many rows, Python codes text in less time than Polars takes to wake its threads.
 _FEW_ROWS = 2000
+# From this many, hashing text saves more than its kernel takes to load.
+_MANY_ROWS = 20_000
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -232,12 +235,17 @@ def _from_polars(series: Any, categorical: bool) -> ColumnData:
 
     if len(series) < _FEW_ROWS and isinstance(series, pl.Series) and series.dtype == pl.String:
         return _from_objects(series.to_list(), categorical=True)
-    series = pl.Series("", series)  # A name like "^a$" would be taken for a pattern.
-    dtype = series.dtype
+    # A name like "^a$" would be taken for a pattern.
+    series = series.alias("") if isinstance(series, pl.Series) else pl.Series("", series)
+    dtype = series.dtype  # Asked once, since for an Enum this builds the list of categories anew.
+    if dtype == pl.String and len(series) >= _MANY_ROWS and (coded := code_few_words(series)):
+        return _from_distinct(*coded)
     if dtype in (pl.String, pl.Categorical):
         series = _as_enum(series)
-    if isinstance(coded := series.dtype, pl.Enum):
-        return ColumnData("categorical", _enum_codes(series), tuple(coded.categories.to_list()))
+        dtype = series.dtype
+    if isinstance(dtype, pl.Enum):
+        categories = tuple(dtype.categories.to_list())
+        return ColumnData("categorical", _enum_codes(series, len(categories)), categories)
     if dtype == pl.Boolean and series.has_nulls():
         return _from_distinct([False, True], series.cast(pl.Int8).fill_null(MISSING).to_numpy())
     if dtype.is_integer() and categorical and series.has_nulls():  # NumPy would make floats of them.
@@ -263,13 +271,12 @@ def _as_enum(texts: Any) -> Any:
     return coded(texts)
 
 
-def _enum_codes(series: Any) -> np.ndarray:
+def _enum_codes(series: Any, n_categories: int) -> np.ndarray:
     """Few Polars calls, since each waits on its thread pool; with no nulls, the codes are not even copied."""
-    import polars as pl
-
     codes = series.to_physical()
-    few = len(series.dtype.categories) < 128
+    few = n_categories < 128
     if codes.has_nulls():
-        return codes.cast(pl.Int8 if few else pl.Int32).fill_null(MISSING).to_numpy()
+        with_nan = codes.to_numpy()
+        return np.fmax(with_nan, MISSING).astype(np.int8 if few else np.int32)
     unsigned = codes.to_numpy()
     return unsigned.view(np.int8) if few and unsigned.itemsize == 1 else unsigned.astype(np.int32)

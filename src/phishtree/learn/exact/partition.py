@@ -212,7 +212,7 @@ def _move_index_two_way(partition: Partition, index: np.ndarray) -> None:
     for start in range(0, n_rows, N_WORDS):
         lanes = (1 << min(n_rows - start, N_WORDS)) - 1
         entries = load_words(index, start, lanes)
-        moved = gather_words(new_position, entries, lanes)
+        moved = gather_words(new_position, index, start, lanes)
         small = low_bits(moved)
         large = lanes - small
         large_flags, large_carry = carry_new_value_flags(low_bits(entries), large, large_carry)

@@ -161,7 +161,7 @@ def filter_index(whole_index: np.ndarray, new_position: np.ndarray, kept_index: 
     for start in range(0, len(whole_index), N_WORDS):
         lanes = (1 << min(len(whole_index) - start, N_WORDS)) - 1
         entries = load_words(whole_index, start, lanes)
-        moved = gather_words(new_position, entries, lanes)
+        moved = gather_words(new_position, whole_index, start, lanes)
         kept = low_bits(moved)
         flags, carry = carry_new_value_flags(low_bits(entries), kept, carry)
         n_kept = compress_words(kept_index, n_kept, with_low_bits(moved, flags), kept)

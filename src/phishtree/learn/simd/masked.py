@@ -8,6 +8,7 @@ from llvmlite import ir
 from phishtree.learn.simd.instructions import (
     BIT,
     DOUBLES,
+    INT64,
     UNALIGNED,
     WIDTH,
     address,
@@ -37,25 +38,41 @@ def emit_read_chosen(builder: Any, view: Any, index: Any, chosen: Any, count: in
     return call(builder, f"llvm.masked.load.{vector_name(kind)}.p0", kind, pointer, UNALIGNED, mask, kind(None))
 
 
-def gather_chosen(table: View, indices: np.ndarray, chosen: int) -> list[Any]:
-    """`table[indices]` in the chosen lanes and 0 in the others, in plain Python.
+def gather_chosen(table: View, indices: View, index: int, chosen: int, count: int) -> list[Any]:
+    """`table[indices[index:] >> 1]` in the chosen lanes and 0 in the others, in plain Python.
 
-    Every index must be valid, chosen or not: without AVX-512, reading them all is quicker than a branch for each.
+    The table must not be empty, since the lanes not chosen may read its first item.
     """
-    items = [table[index] for index in indices]
+    items = [table[each] for each in read_chosen(indices, index, chosen, count) >> 1]
     return [item if int(chosen) >> lane & 1 else 0 for lane, item in enumerate(items)]
 
 
-def emit_gather_chosen(builder: Any, table: Any, indices: Any, chosen: Any) -> Any:
+def emit_gather_chosen(builder: Any, table: Any, indices: Any, index: Any, chosen: Any, count: int) -> Any:
+    """A whole vector is read item by item, which is quicker than the processors' own gather instructions."""
     base = address(builder, table)
-    count = indices.type.count
-    pointers = builder.gep(base, [indices], source_etype=base.type.pointee)
-    pointers.type = ir.VectorType(base.type, count)  # llvmlite does not know that vector indices give a vector.
-    kind = ir.VectorType(base.type.pointee, count)
-    mask = mask_of(builder, chosen, count)
-    to_read = builder.select(processor_has(builder, "avx512f"), mask, mask.type(1))
-    name = f"llvm.masked.gather.{vector_name(kind)}.v{count}p0"
-    return builder.select(mask, call(builder, name, kind, pointers, UNALIGNED, to_read, kind(None)), kind(None))
+    kind, mask = ir.VectorType(base.type.pointee, count), mask_of(builder, chosen, count)
+    is_whole = builder.icmp_unsigned("==", builder.trunc(chosen, ir.IntType(count)), ir.IntType(count)(-1))
+    with builder.if_else(is_whole, likely=True) as (then, otherwise):
+        with then:
+            whole = kind(ir.Undefined)
+            for lane in map(INT64, range(count)):
+                flagged = builder.load(address(builder, indices, builder.add(index, lane)))
+                item = builder.load(builder.gep(base, [builder.zext(builder.lshr(flagged, flagged.type(1)), INT64)]))
+                whole = builder.insert_element(whole, item, lane)
+            whole_block = builder.block
+        with otherwise:
+            flagged = emit_read_chosen(builder, indices, index, chosen, count)
+            pointers = builder.gep(base, [builder.lshr(flagged, flagged.type(1))], source_etype=base.type.pointee)
+            pointers.type = ir.VectorType(base.type, count)  # llvmlite does not know that vector indices give a vector.
+            # Without AVX-512, reading every lane is quicker than a branch for each.
+            to_read = builder.select(processor_has(builder, "avx512f"), mask, mask.type(1))
+            name = f"llvm.masked.gather.{vector_name(kind)}.v{count}p0"
+            part = builder.select(mask, call(builder, name, kind, pointers, UNALIGNED, to_read, kind(None)), kind(None))
+            part_block = builder.block
+    items = builder.phi(kind)
+    items.add_incoming(whole, whole_block)
+    items.add_incoming(part, part_block)
+    return items
 
 
 @intrinsic
@@ -73,13 +90,12 @@ def _emit_masked_load(builder: Any, view: Any, index: Any, chosen: Any) -> Any:
 @intrinsic
 def gather(table: View, indices: View, index: int, chosen: int) -> Lanes:
     """`table[indices[index:] >> 1]` in the chosen lanes, and 0 in the others. An index's last bit is a flag."""
-    return vector(gather_chosen(table, read_chosen(indices, index, chosen, WIDTH) >> 1, chosen))
+    return vector(gather_chosen(table, indices, index, chosen, WIDTH))
 
 
 @gather.emitter
 def _emit_gather(builder: Any, table: Any, indices: Any, index: Any, chosen: Any) -> Any:
-    flagged = emit_read_chosen(builder, indices, index, chosen, WIDTH)
-    return emit_gather_chosen(builder, table, builder.lshr(flagged, flagged.type(1)), chosen)
+    return emit_gather_chosen(builder, table, indices, index, chosen, WIDTH)
 
 
 @intrinsic

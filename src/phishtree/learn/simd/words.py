@@ -24,14 +24,14 @@ def _emit_load_words(builder: Any, view: Any, index: Any, chosen: Any) -> Any:
 
 
 @intrinsic
-def gather_words(table: View, indices: Words, chosen: int) -> Words:
-    """`table[indices >> 1]` in the chosen lanes, and 0 in the others. An index's last bit is a flag."""
-    return vector(np.array(gather_chosen(table, indices >> 1, chosen)), np.uint32)
+def gather_words(table: View, indices: View, index: int, chosen: int) -> Words:
+    """`table[indices[index:] >> 1]` in the chosen lanes, and 0 in the others. An index's last bit is a flag."""
+    return vector(np.array(gather_chosen(table, indices, index, chosen, N_WORDS)), np.uint32)
 
 
 @gather_words.emitter
-def _emit_gather_words(builder: Any, table: Any, indices: Any, chosen: Any) -> Any:
-    return emit_gather_chosen(builder, table, builder.lshr(indices, indices.type(1)), chosen)
+def _emit_gather_words(builder: Any, table: Any, indices: Any, index: Any, chosen: Any) -> Any:
+    return emit_gather_chosen(builder, table, indices, index, chosen, N_WORDS)
 
 
 @intrinsic

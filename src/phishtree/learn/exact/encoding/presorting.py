@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.exact.encoding.binning import MISSING_BIN, TILE_ROWS, Binning
-from phishtree.learn.simd.sorting import INDEX_MASK, LARGEST, SortBuffers, make_sort_buffers, sort, sortable
+from phishtree.learn.simd.sorting import INDEX_MASK, LARGEST, SortBuffers, make_sort_buffers, number_of, sort, sortable
 from phishtree.learn.simd.strided import cell, prefetch_cell
-from phishtree.learn.simd.views import by_reference
+from phishtree.learn.simd.views import by_reference, viewed_like
 from phishtree.learn.simd.words import N_WORDS
 from phishtree.runtime.kernels import helper, inlined, kernel
 from phishtree.runtime.threads import checkpoint, parallel_map
@@ -75,8 +75,10 @@ def _sort_batch(sorting: _Sorting, start: int, n_columns: int) -> None:
                 keys[row] = sortable(cell(cells, row, column))
     for at in range(n_columns):
         column, index = job.columns[start + at], job.sorted_index[start + at]
-        sort(job.keys[at], n_rows, job.buffers)
-        n_runs, n_known = _write_index(job.keys[at], job.buffers, index)
+        n_runs, n_known = _count_sort(job.keys[at], job.buffers, index)
+        if n_runs == 0:
+            sort(job.keys[at], n_rows, job.buffers)
+            n_runs, n_known = _write_index(job.keys[at], job.buffers, index)
         lowest = cell(cells, index[0] >> 1, column)
         highest = cell(cells, index[max(n_known - 1, 0)] >> 1, column)
         stats = job.binning.stats[column]
@@ -88,6 +90,46 @@ def _sort_batch(sorting: _Sorting, start: int, n_columns: int) -> None:
         stats.is_binned = 0 < stats.n_values <= len(job.binning.bin_values[column])
         if stats.is_binned:
             _write_bins(job.binning, column, index)
+
+
+@helper
+def _count_sort(keys: np.ndarray, buffers: SortBuffers, index: np.ndarray) -> tuple[int, int]:
+    """The short cut for whole numbers in a narrow range. Give what `_write_index` does, or zeros if they are not."""
+    n_rows = len(index)
+    low, high = LARGEST, -LARGEST
+    for tile in range(0, n_rows, TILE_ROWS):
+        all_whole, tile_keys = True, keys[tile:]
+        for row in range(min(TILE_ROWS, n_rows - tile)):
+            value = number_of(tile_keys[row])
+            all_whole &= (value == np.floor(value)) | (value != value)
+            low, high = min(low, tile_keys[row]), max(high, tile_keys[row] if value == value else -LARGEST)
+        if not all_whole:
+            return 0, 0
+    lowest, width = number_of(low), number_of(high) - number_of(low) + 1
+    if not 0 < width < 2 * n_rows:
+        return 0, 0
+
+    # By offset from the lowest value, with missing values last: the rows, and then `next rank << 1 | is the first`.
+    slots, offsets, n_values = viewed_like(buffers.spare, index), buffers.order, int(width)
+    for offset in range(n_values + 1):
+        slots[offset] = 0
+    for row in range(n_rows):
+        value = number_of(keys[row])
+        offsets[row] = int(value - lowest if value == value else width)
+    for row in range(n_rows):
+        slots[offsets[row]] += 1
+    n_known = n_rows - slots[n_values]
+    n_runs = rank = 0
+    for offset in range(n_values + 1):
+        count = slots[offset]
+        slots[offset] = rank << 1 | 1
+        n_runs += count > 0
+        rank += count
+    for row in range(n_rows):
+        slot = slots[offsets[row]]
+        index[slot >> 1] = row << 1 | slot & 1
+        slots[offsets[row]] = (slot | 1) + 1
+    return n_runs, n_known
 
 
 @helper
