@@ -50,6 +50,7 @@ def _use_models():
     pt.OptimalClassifier(search="exact", max_depth=2).fit(X, classes)
     pt.CARTRegressor(criterion="absolute_error", monotonic_cst={"count": 1}).fit(X, amounts)
     pt.C45Classifier(smoothing=1).fit(X, classes)
+    pt.C45Classifier().fit(X, classes).predict(X.sample(N_TEXT_ROWS, with_replacement=True, seed=0))
 
 
 def _use_links(folder):

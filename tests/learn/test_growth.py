@@ -1,4 +1,4 @@
-"""The order in which nodes are grown, and the memory that it takes."""
+"""The grower's short cuts change no tree, and it keeps within its memory."""
 
 import tracemalloc
 from dataclasses import replace
@@ -8,6 +8,7 @@ import pytest
 from random_tables import assert_same_tree, mixed_table
 
 from phishtree.learn.exact import grower, learner, state
+from phishtree.learn.exact.encoding.encoder import encode
 from phishtree.learn.settings import Settings
 from phishtree.learn.training import train
 from phishtree.table.typed import Column, Table, Target
@@ -112,3 +113,31 @@ def test_small_nodes_get_the_same_bits_without_a_histogram(monkeypatch, settings
         monkeypatch.setattr(state, "STEPS_A_BIN", steps)
         trees += train(table, target, settings).trees
     assert_same_tree(*trees, exactly=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("settings", "n_classes"),
+    [(Settings("id3"), 2), (Settings("cart", "none", criterion="entropy"), 2), (Settings("cart", "none"), 5)],
+)
+def test_bounds_rule_out_no_winner(settings, n_classes, seed):
+    """Drawing all the columns but one that never splits searches each in full, with no bounds."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(2_000, 6))
+    labels = (X[:, 0] + X[:, 1] * X[:, 2] + random.normal(size=len(X))).argsort().argsort() * n_classes // len(X)
+    X[:, 3:5] = X[:, 3:5].round()
+    X[random.random(X.shape) < 0.2 * (seed % 2)] = np.nan
+    X[:, 5] = 0
+    table, target = numbers(X), Target("y", labels, np.arange(n_classes))
+    weights, settings = random.exponential(2, len(X)), replace(settings, max_depth=4, min_samples_leaf=10)
+    bounded, full = (train(table, target, replace(settings, max_features=n), weights).trees[0] for n in (None, 5))
+    assert_same_tree(bounded, full)
+
+
+@pytest.mark.parametrize("offset", [0, -1e9, 2.0**52])
+def test_whole_numbers_sort_as_any_others_do(offset):
+    random = np.random.default_rng(0)
+    X = np.where(random.random((900, 2)) < 0.1, np.nan, random.integers(-300, 300, (900, 2)))
+    whole, halves = (encode(numbers(values), 0, 1).features for values in (X + offset, X + 0.5))
+    np.testing.assert_array_equal(whole.sorted_index, halves.sorted_index)
+    np.testing.assert_array_equal(whole.stats[["n_values", "has_missing"]], halves.stats[["n_values", "has_missing"]])

@@ -1,6 +1,7 @@
 """A tree under construction: nodes in any order, which kernels can attach, move and cut off."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -126,7 +127,8 @@ def build_tree(builder: TreeBuilder, multiway_levels: np.ndarray, is_regression:
     """
     # A multiway split, which has at least two children, may gain one more for its empty branches.
     capacity = len(builder.nodes) * 3 // 2 if multiway_levels.any() else len(builder.nodes)
-    tree = Tree.allocate(capacity, len(builder.level_branches), builder.sums.shape[1])
+    values = np.empty((capacity, builder.sums.shape[1]))  # With many classes, zeroing them first would be felt.
+    tree = replace(Tree.allocate(capacity, len(builder.level_branches), 0), value=values)
     sources = np.empty(capacity, np.int32)
     return tree.head(_number_nodes(_Numbering(builder, tree.for_kernel(), multiway_levels, sources, is_regression)))
 
@@ -142,8 +144,9 @@ def _number_nodes(numbering: _Numbering) -> int:
         is_empty = sources[number] < 0
         source = ~sources[number] if is_empty else sources[number]
         node, sums = builder.nodes[source], builder.sums[source]
+        values, divisor = tree.value[number], 1.0 if job.is_regression else node.weight
         for output in range(len(sums)):
-            tree.value[number][output] = sums[output] / (1.0 if job.is_regression else node.weight)
+            values[output] = sums[output] / divisor
         tree.weight[number] = 0.0 if is_empty else node.weight
         tree.level_start[number + 1] = tree.level_start[number]
         if node.n_children > 0 and not is_empty:

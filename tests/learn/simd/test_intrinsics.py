@@ -87,7 +87,7 @@ def masks(memory, chosen):
 def bytes_and_views(memory, chosen):
     view = by_reference(memory)
     prefetch(view.words, 10**6)
-    add_to_counters(view.bytes[0], view.bytes[1][110:], chosen & 255)
+    add_to_counters(view.bytes[0], view.bytes[1][110:], chosen & 3, chosen & 255)
     transpose_block(view.bytes[0], view.starts, view.bytes[2][100:], 9)
     clear_counters(view.bytes[1])
     store(view.bytes[1], 5, load(view.bytes[2], 0) + 0.0)
@@ -153,7 +153,7 @@ def test_every_intrinsic_is_among_the_cases():
         lambda view: gather(view.floats[0][:0], view.words, 0, 1),
         lambda view: compress_words(view.words, 63, load_words(view.words, 0, 3), 3),
         lambda view: copy(view.small, view.words, 9),
-        lambda view: add_to_counters(view.bytes[0], view.bytes[3][100:], 1),
+        lambda view: add_to_counters(view.bytes[0], view.bytes[3][100:], 0, 1),
         lambda view: cell(view.cells, 9, 0),
     ],
 )

@@ -9,7 +9,7 @@ from phishtree.learn.exact.histograms import has_rows_channel, histogram_in, is_
 from phishtree.learn.exact.sample import BYTE_MAX, label_of, row_of
 from phishtree.learn.exact.state import CHUNK_ROWS, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
-from phishtree.learn.simd.bytes import COUNTER_COLUMNS, add_to_counters, clear_counters
+from phishtree.learn.simd.bytes import COUNTER_BINS, COUNTER_COLUMNS, add_to_counters, clear_counters
 from phishtree.learn.simd.vectors import WIDTH, broadcast, load, store, where
 from phishtree.learn.simd.views import prefetch
 from phishtree.runtime.kernels import helper, inlined
@@ -39,7 +39,7 @@ def update_histogram(state: GrowerState, task: Record) -> None:
 
 @helper
 def _build(state: GrowerState, task: Record) -> None:
-    """Narrow features (up to four bins) have two quick ways to be counted. The rest are counted cell by cell."""
+    """Features of few bins have two quick ways to be counted. The rest are counted cell by cell."""
     blocks, histogram = state.features.blocks, histogram_in(state, task.buffer)
     for used in range(state.node[0].n_channels):
         channel = histogram[state.histograms.channels[used]]
@@ -47,8 +47,14 @@ def _build(state: GrowerState, task: Record) -> None:
             store(channel, offset, broadcast(0.0))
     n_done = blocks.n_narrow
     if not has_rows_channel(state):
+        n_done = blocks.n_counted
         for feature in range(0, n_done, COUNTER_COLUMNS):
-            _count_in_bytes(state, task, feature, min(feature + COUNTER_COLUMNS, n_done))
+            end_feature = min(feature + COUNTER_COLUMNS, n_done)
+            n_bins = blocks.n_bins[end_feature // WIDTH - 1]
+            if n_bins <= COUNTER_BINS:  # A constant gives the usual case a loop of its own.
+                _count_in_bytes(state, task, feature, end_feature, COUNTER_BINS)
+            else:
+                _count_in_bytes(state, task, feature, end_feature, n_bins)
     elif state.sample.n_outputs <= 2 and n_done > 0:
         end = task.start + task.n_rows
         for start in range(task.start, end, CHUNK_ROWS):
@@ -61,8 +67,8 @@ def _build(state: GrowerState, task: Record) -> None:
 
 
 @inlined
-def _count_in_bytes(state: GrowerState, task: Record, first_feature: int, end_feature: int) -> None:
-    """Count up to 32 narrow features a row at a time, in byte counters that are flushed before they overflow."""
+def _count_in_bytes(state: GrowerState, task: Record, first_feature: int, end_feature: int, n_bins: int) -> None:
+    """Count up to 32 features a row at a time, in byte counters that are flushed before they overflow."""
     items, n_rows = state.sample.rows[task.start :], task.n_rows
     weights, weighted = state.sample.weights[task.start :], state.sample.weighted
     bins_by_row, counters = state.features.blocks.bins_by_row, state.histograms.byte_counters
@@ -75,7 +81,9 @@ def _count_in_bytes(state: GrowerState, task: Record, first_feature: int, end_fe
             headroom = BYTE_MAX
         headroom -= weight
         prefetch(bins_by_row[row_of(items[min(position + PREFETCH_ROWS, n_rows - 1)])], first_feature)
-        add_to_counters(counters[label_of(item)], bins_by_row[row_of(item)][first_feature:], weight)
+        own_counters, bins = counters[label_of(item)], bins_by_row[row_of(item)][first_feature:]
+        for first_bin in range(0, n_bins, COUNTER_BINS):
+            add_to_counters(own_counters[first_bin * COUNTER_COLUMNS :], bins, first_bin, weight)
     _flush_counters(state, task, first_feature, end_feature)
 
 
@@ -91,7 +99,8 @@ def _flush_counters(state: GrowerState, task: Record, first_feature: int, end_fe
                 offset = first_offset + WIDTH * bin_index
                 counts = load(counters, bin_index * COUNTER_COLUMNS + feature - first_feature)
                 store(channel, offset, load(channel, offset) + counts)
-        clear_counters(counters)
+        for first_bin in range(0, blocks.n_bins[end_feature // WIDTH - 1], COUNTER_BINS):
+            clear_counters(counters[first_bin * COUNTER_COLUMNS :])
 
 
 @helper

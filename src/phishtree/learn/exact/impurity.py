@@ -105,14 +105,16 @@ def scores_by_one_sum(state: GrowerState) -> bool:
 
 
 @inlined
-def gain_of_one_sum(state: GrowerState, left_sum: Floats, left_weight: Floats, weight: float) -> tuple[Floats, Floats]:
+def gain_of_one_sum(
+    state: GrowerState, quadratic: bool, left_sum: Floats, left_weight: Floats, weight: float
+) -> tuple[Floats, Floats]:
     """The gain of a two-way split, from the left side's deviations alone, as a numerator and a denominator.
 
     A sweep compares the two with its best gain so far, and divides only for the few splits that beat it.
     """
     right_weight = weight - left_weight
     weights = left_weight * right_weight
-    if is_quadratic(state):
+    if quadratic:
         return state.node[0].n_amounts * weight * (left_sum * left_sum), weights
     sides = proxy_of_two(state, term(state, left_sum), left_weight, term(state, 0.0 - left_sum), right_weight)
     return (sides - proxy(state, state.node[0].terms, weight)) * weights, weights

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.exact.encoding.presorting import carry_new_value_flags
-from phishtree.learn.exact.sample import Sample, filter_index
+from phishtree.learn.exact.sample import Sample
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.compress import compress_copy, compress_words
-from phishtree.learn.simd.masked import is_odd, to_bitmask
+from phishtree.learn.simd.masked import is_odd, masked_load, to_bitmask
 from phishtree.learn.simd.vectors import WIDTH
 from phishtree.learn.simd.views import copy, viewed_like
 from phishtree.learn.simd.words import N_WORDS, gather_words, load_words, low_bits, with_low_bits
@@ -129,7 +129,7 @@ def _count_branches(partition: Partition, sample: Sample, fractional: bool) -> N
 def move_rows(partition: Partition, sample: Sample) -> None:
     """Carry out the plan on the sample's rows, targets and weights."""
     plan = partition.plan[0]
-    if not _is_two_way(plan):
+    if plan.n_branches > 2:
         _number_multiway(partition)
     _move(partition, sample.rows[plan.start :])
     if sample.is_regression:
@@ -172,6 +172,8 @@ def _is_two_way(plan: Record) -> bool:
 def _move(partition: Partition, values: np.ndarray) -> None:
     if _is_two_way(partition.plan[0]):
         _move_two_way(partition, values)
+    elif partition.plan[0].n_branches == 2:
+        _move_to_both_sides(partition, values)
     else:
         _move_multiway(partition, values)
 
@@ -223,7 +225,59 @@ def _move_index_two_way(partition: Partition, index: np.ndarray) -> None:
     copy(index[n_large:], spare, n_small)
 
 
-# Any other split. Each child's copies of the fractional instances follow its own rows.
+# Two branches with fractional instances. Each child's copies of those follow its own rows.
+
+
+@inlined
+def _number_both_sides(partition: Partition) -> None:
+    """Give each side a table of `position << 1 | goes there`."""
+    plan, branch_of_row = partition.plan[0], partition.branch_of_row
+    in_large, in_small, largest = partition.new_position, partition.second_position, plan.largest
+    large_rows, small_rows = partition.branches[largest].n_rows, partition.branches[1 - largest].n_rows
+    n_large = n_small = 0
+    for position in range(plan.n_rows):
+        is_large, is_small = branch_of_row[position] == largest, branch_of_row[position] == 1 - largest
+        n_fractional = position - n_large - n_small
+        in_large[position] = (n_large if is_large else large_rows + n_fractional) << 1 | (not is_small)
+        in_small[position] = (n_small if is_small else small_rows + n_fractional) << 1 | (not is_large)
+        n_large += is_large
+        n_small += is_small
+
+
+@helper
+def _move_to_both_sides(partition: Partition, values: np.ndarray) -> None:
+    plan, spare = partition.plan[0], viewed_like(partition.spare, values)
+    n_rows, largest, smaller = plan.n_rows, plan.largest, partition.branches[1 - plan.largest]
+    n_large, n_small, spare_end = 0, 0, smaller.n_rows
+    for start in range(0, n_rows, WIDTH):
+        lanes = (1 << min(n_rows - start, WIDTH)) - 1
+        branches = masked_load(partition.branch_of_row, start, lanes)
+        large, small = to_bitmask(branches == largest) & lanes, to_bitmask(branches == 1 - largest) & lanes
+        n_small = compress_copy(spare, n_small, values, start, lanes, small)
+        spare_end = compress_copy(spare, spare_end, values, start, lanes, lanes - large - small)
+        n_large = compress_copy(values, n_large, values, start, lanes, large)
+    copy(values[n_large:], spare[n_small:], plan.n_fractional)
+    copy(values[smaller.start :], spare, spare_end)
+
+
+@inlined
+def _move_index_to_both_sides(partition: Partition, index: np.ndarray) -> None:
+    plan, spare = partition.plan[0], viewed_like(partition.spare, index)
+    in_large, in_small, n_rows = partition.new_position, partition.second_position, plan.n_rows
+    n_large = n_small = large_carry = small_carry = 0
+    for start in range(0, n_rows, N_WORDS):
+        lanes = (1 << min(n_rows - start, N_WORDS)) - 1
+        flags = low_bits(load_words(index, start, lanes))
+        to_large, to_small = gather_words(in_large, index, start, lanes), gather_words(in_small, index, start, lanes)
+        large, small = low_bits(to_large), low_bits(to_small)
+        large_flags, large_carry = carry_new_value_flags(flags, large, large_carry)
+        small_flags, small_carry = carry_new_value_flags(flags, small, small_carry)
+        n_large = compress_words(index, n_large, with_low_bits(to_large, large_flags), large)
+        n_small = compress_words(spare, n_small, with_low_bits(to_small, small_flags), small)
+    copy(index[partition.branches[1 - plan.largest].start :], spare, n_small)
+
+
+# More than two branches. Here too, each child's copies of the fractional instances follow its own rows.
 
 
 @inlined
@@ -258,29 +312,6 @@ def _move_multiway(partition: Partition, values: np.ndarray) -> None:
         for order in range(1, plan.n_branches):
             child = branches[branch_in_order(plan, order)]
             copy(values[child.start + child.n_rows :], values[fractional_start:], plan.n_fractional)
-
-
-@inlined
-def _number_both_sides(partition: Partition) -> None:
-    """After `_number_multiway`, for two branches: give each side a table of `position << 1 | goes there`."""
-    plan, branch_of_row = partition.plan[0], partition.branch_of_row
-    in_larger, in_smaller = partition.new_position, partition.second_position
-    largest, n_larger = plan.largest, partition.branches[plan.largest].n_rows
-    n_smaller = partition.branches[1 - largest].n_rows
-    for position in range(plan.n_rows):
-        branch, in_group = branch_of_row[position], in_larger[position]
-        is_fractional = branch == FRACTIONAL
-        in_larger[position] = (in_group + is_fractional * n_larger) << 1 | (branch != 1 - largest)
-        in_smaller[position] = (in_group + is_fractional * n_smaller) << 1 | (branch != largest)
-
-
-@inlined
-def _move_index_to_both_sides(partition: Partition, index: np.ndarray) -> None:
-    plan, spare = partition.plan[0], viewed_like(partition.spare, index)
-    smaller = partition.branches[1 - plan.largest]
-    filter_index(index[: plan.n_rows], partition.second_position, spare)
-    filter_index(index[: plan.n_rows], partition.new_position, index)
-    copy(index[smaller.start :], spare, smaller.n_rows + plan.n_fractional)
 
 
 @inlined

@@ -151,12 +151,11 @@ def _select_rows(selection: _Selection) -> None:
         row += 1
     if len(new_position):
         for feature in range(len(job.sorted_index)):
-            filter_index(job.sorted_index[feature], new_position, job.sample.sorted_index[feature])
+            _filter_index(job.sorted_index[feature], new_position, job.sample.sorted_index[feature])
 
 
 @inlined
-def filter_index(whole_index: np.ndarray, new_position: np.ndarray, kept_index: np.ndarray) -> None:
-    """Renumber the entries as `new_position` says (`position << 1 | kept`), and drop the rest. It can work in place."""
+def _filter_index(whole_index: np.ndarray, new_position: np.ndarray, kept_index: np.ndarray) -> None:
     n_kept = carry = 0
     for start in range(0, len(whole_index), N_WORDS):
         lanes = (1 << min(len(whole_index) - start, N_WORDS)) - 1

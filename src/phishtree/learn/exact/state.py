@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.builder import TreeBuilder
+from phishtree.learn.exact.encoding.blocks import MOST_COUNTED_BINS
 from phishtree.learn.exact.encoding.encoder import EncodedTable, Features
 from phishtree.learn.exact.partition import Partition, make_partition
 from phishtree.learn.exact.policy import Policy
 from phishtree.learn.exact.sample import Sample
-from phishtree.learn.simd.bytes import N_COUNTERS, aligned_empty
+from phishtree.learn.simd.bytes import COUNTER_BINS, N_COUNTERS, aligned_empty
 from phishtree.learn.simd.sorting import SortBuffers, make_sort_buffers
 from phishtree.learn.simd.vectors import WIDTH
 
@@ -90,7 +91,7 @@ class SplitInfo(NamedTuple):
     gain: np.ndarray  # The weighted impurity removed, or NO_SPLIT.
     last_left: np.ndarray  # The last bin, or the last position in the sorted index, that goes left.
     missing_left: np.ndarray
-    gain_bound: np.ndarray  # No split of a categorical histogram feature gains more than this.
+    gain_bound: np.ndarray  # No split of the feature gains more than this.
     # The rest are for gain ratio.
     left_weight: np.ndarray
     known_weight: np.ndarray
@@ -233,7 +234,7 @@ def _make_histograms(features: Features, n_rows: int, n_outputs: int, max_depth:
         n_buffers = min(most_leaves, WAITING_HISTOGRAM_BYTES // (n_channels * features.blocks.bin_value.nbytes + 1)) + 1
     else:  # A further buffer is needed only for a child with at most half its parent's rows.
         n_buffers = min(n_rows.bit_length(), max_depth) + 1
-    byte_counters = aligned_empty(n_outputs, N_COUNTERS, np.uint8)
+    byte_counters = aligned_empty(n_outputs, N_COUNTERS * (MOST_COUNTED_BINS // COUNTER_BINS), np.uint8)
     byte_counters.fill(0)
     return Histograms(
         n_buffers=n_buffers,

@@ -25,22 +25,24 @@ def aligned_empty(rows: int, columns: int, dtype: type) -> np.ndarray:
 
 
 @intrinsic
-def add_to_counters(counters: View, bins: View, amount: int) -> None:
-    """`counters[bin * 32 + column] += amount` wherever `bins[column] <= bin`: 128 one-byte counts in one step.
+def add_to_counters(counters: View, bins: View, first_bin: int, amount: int) -> None:
+    """`counters[bin * 32 + column] += amount` wherever `bins[column] <= first_bin + bin`: 128 counts in one step.
 
     It reads 32 bins even where that runs past the end of their row.
     """
-    within = bins.with_later_rows().items(0, COUNTER_COLUMNS) <= np.arange(COUNTER_BINS)[:, None]
+    within = bins.with_later_rows().items(0, COUNTER_COLUMNS) <= int(first_bin) + np.arange(COUNTER_BINS)[:, None]
     counters.items(0, N_COUNTERS)[within.ravel()] += np.uint8(amount % 256)
 
 
 @add_to_counters.emitter
-def _emit_add_to_counters(builder: Any, counters: Any, bins: Any, amount: Any) -> None:
+def _emit_add_to_counters(builder: Any, counters: Any, bins: Any, first_bin: Any, amount: Any) -> None:
     pointer = vector_address(builder, counters, None, N_COUNTERS)
     kind = pointer.type.pointee
     row = builder.load(vector_address(builder, bins, None, COUNTER_COLUMNS), align=1)
     repeated = shuffle(builder, row, list(range(COUNTER_COLUMNS)) * COUNTER_BINS)
-    within = builder.icmp_unsigned("<=", repeated, kind([lane // COUNTER_COLUMNS for lane in range(N_COUNTERS)]))
+    first_bins = repeat(builder, builder.trunc(first_bin, BYTE), N_COUNTERS)
+    limits = builder.add(first_bins, kind([lane // COUNTER_COLUMNS for lane in range(N_COUNTERS)]))
+    within = builder.icmp_unsigned("<=", repeated, limits)
     added = builder.select(within, repeat(builder, builder.trunc(amount, BYTE), N_COUNTERS), kind(None))
     builder.store(builder.add(builder.load(pointer, align=1), added), pointer, align=1)
 

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
+from phishtree.learn.kernel_types import Floats
 from phishtree.learn.simd.instructions import DOUBLES, INT32, WIDTH, shuffle
 from phishtree.learn.simd.intrinsics import Lanes, intrinsic, vector
 from phishtree.runtime.debugging.arrays import CheckedArray
 from phishtree.runtime.debugging.numbers import Float
+from phishtree.runtime.kernels import inlined
 
 
 @intrinsic
@@ -64,3 +66,10 @@ def extract_lane(values: Lanes, lane: int) -> float:
 @extract_lane.emitter
 def _emit_extract_lane(builder: Any, values: Any, lane: Any) -> Any:
     return builder.extract_element(values, lane)
+
+
+@inlined
+def running_sum(before: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """`before` plus the prefix sums, and the next vector's `before`, which this way waits for just one addition."""
+    sums = prefix_sum(values)
+    return before + sums, before + broadcast_last(sums)

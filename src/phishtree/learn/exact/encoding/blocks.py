@@ -17,11 +17,14 @@ from phishtree.runtime.kernels import helper, inlined, kernel
 from phishtree.runtime.threads import parallel_map
 
 TILE_ROWS = 512
+# Byte counters take a step for every four bins, and beyond this many are no quicker than counting cell by cell.
+MOST_COUNTED_BINS = 16
 
 
 class FeatureBlocks(NamedTuple):
     n_features: int
-    n_narrow: int  # The first features, whose blocks have few enough bins for byte counters.
+    n_narrow: int  # The first features, whose blocks have up to four bins.
+    n_counted: int  # The first features, whose blocks have few enough bins for byte counters.
     first_value_bin: int
     n_bins: np.ndarray  # By block.
     n_values: np.ndarray  # By feature.
@@ -32,7 +35,7 @@ class FeatureBlocks(NamedTuple):
 
 
 _NO_INTEGERS, _NO_BINS = np.empty(0, np.int64), np.empty((0, 0), np.uint8)
-NO_BLOCKS = FeatureBlocks(0, 0, 0, _NO_INTEGERS, _NO_INTEGERS, _NO_INTEGERS, np.empty(0), _NO_BINS, _NO_BINS)
+NO_BLOCKS = FeatureBlocks(0, 0, 0, 0, _NO_INTEGERS, _NO_INTEGERS, _NO_INTEGERS, np.empty(0), _NO_BINS, _NO_BINS)
 
 
 class _BlockFilling(NamedTuple):
@@ -53,6 +56,7 @@ def make_blocks(binning: Binning, columns: np.ndarray, n_features: int, threads:
     blocks = FeatureBlocks(
         n_features=n_features,
         n_narrow=WIDTH * sum(count <= COUNTER_BINS for count in bin_counts),
+        n_counted=WIDTH * sum(count <= MOST_COUNTED_BINS for count in bin_counts),
         first_value_bin=first_value_bin,
         n_bins=n_bins,
         n_values=n_values,

@@ -5,11 +5,10 @@ import numpy as np
 from phishtree.learn.exact.impurity import gain_of_one_sum, is_quadratic, proxy, proxy_of_two, scores_by_one_sum, term
 from phishtree.learn.exact.sample import label_of, row_of
 from phishtree.learn.exact.splitting.limits import allows_means, large_enough, meets_side_share
-from phishtree.learn.exact.splitting.screening import can_screen, may_beat, sign_weights
 from phishtree.learn.exact.state import CHUNK_ROWS, MASK_BITS, NO_SPLIT, GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import gather, is_odd, popcount, to_bitmask, trailing_zeros
-from phishtree.learn.simd.reductions import broadcast_last, extract_lane, horizontal_max, prefix_sum
+from phishtree.learn.simd.reductions import broadcast_last, extract_lane, horizontal_max, prefix_sum, running_sum
 from phishtree.learn.simd.strided import cell
 from phishtree.learn.simd.vectors import WIDTH, broadcast, load, store, where
 from phishtree.learn.simd.words import N_WORDS, load_words, low_bits
@@ -52,24 +51,20 @@ def is_constant(state: GrowerState, task: Record, feature: int) -> bool:
 def prepare_sweeps(state: GrowerState, task: Record) -> None:
     """Note the features that have become constant, and what the sweeps will look up for each row."""
     for number in range(min(len(state.sample.sorted_index), MASK_BITS)):
-        if not task.constant_features >> number & 1:
-            task.constant_features |= (
-                _is_one_run(state.sample.sorted_index[number][task.start :], task.n_rows) << number
-            )
+        index = state.sample.sorted_index[number][task.start :]
+        if not task.constant_features >> number & 1 and _is_one_run(index, task.n_rows):
+            task.constant_features |= 1 << number
     if scores_by_one_sum(state) or state.policy.is_monotonic:
         _measure_deviations(state, task)
-    elif can_screen(state):
-        sign_weights(state, task)
 
 
 @inlined
-def _is_one_run(index: np.ndarray, n_rows: int) -> int:
-    if index[1] & 1:
-        return 0
-    for rank in range(1, n_rows, N_WORDS):
-        if low_bits(load_words(index, rank, (1 << min(n_rows - rank, N_WORDS)) - 1)):
-            return 0
-    return 1
+def _is_one_run(index: np.ndarray, n_rows: int) -> bool:
+    rank, flags = 1, index[1] & 1
+    while rank < n_rows and not flags:
+        flags = low_bits(load_words(index, rank, (1 << min(n_rows - rank, N_WORDS)) - 1))
+        rank += N_WORDS
+    return not flags
 
 
 @inlined
@@ -91,22 +86,23 @@ def _measure_deviations(state: GrowerState, task: Record) -> None:
             deviations[position] *= weights[position]
 
 
-@inlined
+@helper
 def search_presorted(state: GrowerState, task: Record, feature: int, to_beat: float) -> None:
     """Record the feature's best threshold, if its gain exceeds `to_beat`."""
     n_known = count_known(state, task, feature) if state.features.stats[feature].has_missing else task.n_rows
     state.splits.gain[feature] = NO_SPLIT
     tries_both_sides = n_known < task.n_rows and not state.policy.fractional_missing
-    index = sorted_index_of(state, task, feature)
-    if can_screen(state) and not tries_both_sides and not may_beat(state, task, index, n_known, to_beat):
-        return
     for side in range(2 if tries_both_sides else 1):
         missing_left = side == 1
         to_beat = max(to_beat, state.splits.gain[feature] + state.node[0].tie)
-        if scores_by_one_sum(state):
-            _sweep_one_sum(state, task, feature, n_known, missing_left, to_beat)
-        else:
+        if not scores_by_one_sum(state):
             _sweep_classes(state, task, feature, n_known, missing_left, to_beat)
+        elif is_quadratic(state) and not state.sample.weighted:  # Constants give the usual cases loops of their own.
+            _sweep_one_sum(state, task, feature, n_known, missing_left, to_beat, True, False)
+        elif is_quadratic(state):
+            _sweep_one_sum(state, task, feature, n_known, missing_left, to_beat, True, True)
+        else:
+            _sweep_one_sum(state, task, feature, n_known, missing_left, to_beat, False, state.sample.weighted)
 
 
 @inlined
@@ -118,25 +114,34 @@ def _count_candidates(state: GrowerState, task: Record, n_known: int, missing_le
 
 @inlined
 def _sweep_one_sum(
-    state: GrowerState, task: Record, feature: int, n_known: int, missing_left: bool, to_beat: float
+    state: GrowerState,
+    task: Record,
+    feature: int,
+    n_known: int,
+    missing_left: bool,
+    to_beat: float,
+    quadratic: bool,
+    weighted: bool,
 ) -> None:
     index, deviations, weight = sorted_index_of(state, task, feature), state.deviations, task.weight
-    weights, weighted = state.sample.weights[task.start :], state.sample.weighted
+    weights = state.sample.weights[task.start :]
     n_missing_left = task.n_rows - n_known if missing_left else 0
     missing_sum = missing_weight = 0.0
     for rank in range(n_known, n_known + n_missing_left):
         missing_sum += deviations[index[rank] >> 1]
         missing_weight += weights[index[rank] >> 1] if weighted else 1.0
 
-    left_sum, left_weight = broadcast(missing_sum), broadcast(missing_weight)
+    sum_before, weight_before = broadcast(missing_sum), broadcast(missing_weight)
     one_to_eight = prefix_sum(broadcast(1.0))
     n_candidates = _count_candidates(state, task, n_known, missing_left)
     for rank in range(0, n_candidates, WIDTH):
         lanes = (1 << min(n_candidates - rank, WIDTH)) - 1
-        left_sum = broadcast_last(left_sum) + prefix_sum(gather(deviations, index, rank, lanes))
-        moved_weight = prefix_sum(gather(weights, index, rank, lanes)) if weighted else one_to_eight
-        left_weight = broadcast_last(left_weight) + moved_weight
-        numerator, denominator = gain_of_one_sum(state, left_sum, left_weight, weight)
+        left_sum, sum_before = running_sum(sum_before, gather(deviations, index, rank, lanes))
+        if weighted:
+            left_weight, weight_before = running_sum(weight_before, gather(weights, index, rank, lanes))
+        else:
+            left_weight, weight_before = weight_before + one_to_eight, weight_before + WIDTH
+        numerator, denominator = gain_of_one_sum(state, quadratic, left_sum, left_weight, weight)
         # A split can fall only before a new value. No gain is negative, so -1 stands in for minus infinity.
         valid = (numerator > max(to_beat, -1.0) * denominator) & is_odd(index, rank + 1, lanes)
         if to_bitmask(valid):
@@ -163,8 +168,8 @@ def _sweep_classes(
     )
     node_proxy = proxy(state, start_right_terms if policy.fractional_missing else state.node[0].terms, weight)
 
-    left_weight = broadcast(start_weight)
-    left_terms, right_terms = broadcast(start_left_terms), broadcast(start_right_terms)
+    weight_before = broadcast(start_weight)
+    left_terms_before, right_terms_before = broadcast(start_left_terms), broadcast(start_right_terms)
     one_to_eight = prefix_sum(broadcast(1.0))
     n_candidates = _count_candidates(state, task, n_known, missing_left)
     n_thresholds = 0
@@ -178,9 +183,11 @@ def _sweep_classes(
         lanes = (1 << min(n_candidates - rank, WIDTH)) - 1
         moved = gather(weights, index, rank, lanes) if weighted else broadcast(1.0)
         on_left, on_right = load(left_before, rank % CHUNK_ROWS), load(right_before, rank % CHUNK_ROWS)
-        left_terms = broadcast_last(left_terms) + prefix_sum(term(state, on_left + moved) - term(state, on_left))
-        right_terms = broadcast_last(right_terms) + prefix_sum(term(state, on_right - moved) - term(state, on_right))
-        left_weight = broadcast_last(left_weight) + (prefix_sum(moved) if weighted else one_to_eight)
+        left_change = term(state, on_left + moved) - term(state, on_left)
+        right_change = term(state, on_right - moved) - term(state, on_right)
+        left_terms, left_terms_before = running_sum(left_terms_before, left_change)
+        right_terms, right_terms_before = running_sum(right_terms_before, right_change)
+        left_weight, weight_before = running_sum(weight_before, moved)
         left_rows, right_weight = one_to_eight + (n_missing_left + rank), weight - left_weight
 
         valid = is_odd(index, rank + 1, lanes)  # A split can fall only before a new value.

@@ -1,4 +1,4 @@
-"""Rule out a presorted feature without a full sweep, for two classes under entropy.
+"""Bound a presorted feature's gain without a full sweep, for two classes under entropy.
 
 Logarithms are most of such a sweep's cost. The information gain of a split, in nats, is at most its chi-squared
 statistic, which needs none; so only the few thresholds that pass that bound have their gain worked out.
@@ -14,23 +14,21 @@ from phishtree.learn.exact.sample import label_of
 from phishtree.learn.exact.state import GrowerState
 from phishtree.learn.kernel_types import Floats, Record
 from phishtree.learn.simd.masked import gather, is_odd, to_bitmask
-from phishtree.learn.simd.reductions import broadcast_last, prefix_sum
+from phishtree.learn.simd.reductions import broadcast_last, horizontal_max, prefix_sum, running_sum
 from phishtree.learn.simd.vectors import WIDTH, broadcast, where
 from phishtree.runtime.kernels import helper, inlined
 
 NATS_A_BIT = math.log(2)
 # The full sweep rounds differently, but by far less than this share of the node's weight.
 SLACK = 1e-8
+# In a smaller node, an early feature often splits perfectly, and the rest need no search at all.
+FEWEST_ROWS = 16
 
 
 @inlined
-def can_screen(state: GrowerState) -> bool:
-    policy = state.policy
-    return (
-        policy.criterion == ENTROPY
-        and state.node[0].n_amounts == 2
-        and not (policy.uses_gain_ratio or policy.is_monotonic)
-    )
+def can_screen(state: GrowerState, task: Record) -> bool:
+    is_two_class_entropy = state.policy.criterion == ENTROPY and state.node[0].n_amounts == 2
+    return is_two_class_entropy and task.n_rows >= FEWEST_ROWS and not state.policy.is_monotonic
 
 
 @helper
@@ -44,33 +42,32 @@ def sign_weights(state: GrowerState, task: Record) -> None:
 
 
 @helper
-def may_beat(state: GrowerState, task: Record, index: np.ndarray, n_known: int, to_beat: float) -> bool:
-    """False only if no threshold gains more than `to_beat` on the known rows alone."""
+def bound_gain(state: GrowerState, task: Record, index: np.ndarray, n_known: int, floor: float) -> float:
+    """Just above the best threshold's gain on the known rows alone; or `floor`, if none gains that much."""
     slack = SLACK * task.weight
-    if to_beat <= slack:
-        return True
     first, second = _known_classes(state, task, index, n_known)
     weight, least_weight = first + second, state.node[0].min_weight - slack
-    least_proxy = _proxy(first, second) + (to_beat - slack)
-    least_statistic = (to_beat - slack) * NATS_A_BIT * first * second / weight
-    left_first = left_second = broadcast(0.0)
+    node_proxy, statistic_a_bit = _proxy(first, second), NATS_A_BIT * first * second / weight
+    best = max(floor - slack, 0.0)
+    least_statistic = best * statistic_a_bit
+    first_before = second_before = broadcast(0.0)
     for rank in range(0, n_known - 1, WIDTH):
         lanes = (1 << min(n_known - 1 - rank, WIDTH)) - 1
         signed = gather(state.deviations, index, rank, lanes)
         in_first = where(signed > 0.0, signed, 0.0)
-        left_first = broadcast_last(left_first) + prefix_sum(in_first)
-        left_second = broadcast_last(left_second) + prefix_sum(in_first - signed)
+        left_first, first_before = running_sum(first_before, in_first)
+        left_second, second_before = running_sum(second_before, in_first - signed)
         left_weight = left_first + left_second
         right_weight = weight - left_weight
         determinant = left_first * second - left_second * first
         passes = determinant * determinant > least_statistic * left_weight * right_weight
         if to_bitmask(passes):
             passes &= is_odd(index, rank + 1, lanes) & (left_weight >= least_weight) & (right_weight >= least_weight)
-            if to_bitmask(passes):
-                sides = _proxy(left_first, left_second) + _proxy(first - left_first, second - left_second)
-                if to_bitmask(passes & (sides > least_proxy)):
-                    return True
-    return False
+            gain = _proxy(left_first, left_second) + _proxy(first - left_first, second - left_second) - node_proxy
+            if to_bitmask(passes & (gain > best)):
+                best = horizontal_max(where(passes, gain, 0.0))
+                least_statistic = best * statistic_a_bit
+    return best + slack
 
 
 @inlined

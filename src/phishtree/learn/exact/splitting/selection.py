@@ -6,6 +6,7 @@ from phishtree.learn.exact.branching import values_around_split
 from phishtree.learn.exact.impurity import node_impurity
 from phishtree.learn.exact.splitting.absolute_error import rank_targets, search_threshold_by_median
 from phishtree.learn.exact.splitting.blocks import CATEGORIES, NUMBERS, search_block_once, start_blocks
+from phishtree.learn.exact.splitting.bounds import bound_features
 from phishtree.learn.exact.splitting.categories import search_categories
 from phishtree.learn.exact.splitting.gain_ratio import choose_by_gain_ratio
 from phishtree.learn.exact.splitting.presorted_thresholds import is_constant, prepare_sweeps, search_presorted
@@ -45,13 +46,18 @@ def _search_features(state: GrowerState, task: Record) -> int:
     features, policy, gains, tie = state.features, state.policy, state.splits.gain, state.node[0].tie
     n_columns, n_wanted = len(features.feature_of), policy.max_features
     draws = n_wanted < n_columns
+    searched, floor = NO_FEATURE, NO_SPLIT
     if draws:
         for column in range(n_columns):
             state.column_order[column] = column
+    elif not policy.uses_gain_ratio:
+        searched, floor = bound_features(state, task)
     perfect_gain = node_impurity(state, task) - tie
     winner, best_gain, best_margin = NO_FEATURE, NO_SPLIT, NOT_MEASURED
     for turn in range(n_columns):
         feature = features.feature_of[_draw_column(state.column_order, turn, task.seed) if draws else turn]
+        if state.splits.gain_bound[feature] < floor:
+            continue
         tie_may_win = policy.prefers_wide_margin and best_margin < 1
         if policy.uses_gain_ratio and n_wanted == 0:  # Gain ratio will read every feature's gain.
             gains[feature] = NO_SPLIT
@@ -61,11 +67,14 @@ def _search_features(state: GrowerState, task: Record) -> int:
         if feature >= features.first_presorted and is_constant(state, task, feature):
             gains[feature] = NO_SPLIT
             continue
-        if features.n_levels[feature] > 0:
+        if feature == searched:
+            offers_split = gains[feature] > NO_SPLIT
+        elif features.n_levels[feature] > 0:
             wins_tie = tie_may_win and _margin(state, task, feature) > best_margin
             offers_split = _search_categorical(state, task, feature, best_gain + (-tie if wins_tie else tie))
         else:
-            offers_split = _search_numeric(state, task, feature, best_gain + (-tie if tie_may_win else tie), draws)
+            to_beat = max(best_gain + (-tie if tie_may_win else tie), floor)
+            offers_split = _search_numeric(state, task, feature, to_beat, draws)
         if offers_split:
             n_wanted -= 1
         if gains[feature] > best_gain + tie:
