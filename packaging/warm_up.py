@@ -16,6 +16,7 @@ from phishtree.cli.app import run
 from phishtree.runtime.kernels import Kernel, always_compile
 
 N_ROWS = 600  # Enough for the grower to use histograms, and for prediction to sweep.
+N_TEXT_ROWS = 20_000  # Enough for text to be coded by its hashes.
 
 
 def warm_up():

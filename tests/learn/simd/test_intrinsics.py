@@ -78,6 +78,7 @@ def masks(memory, chosen):
     store(view.floats[3], 0, masked_load(view.floats[0], 0, eight) + masked_load(view.small, 0, eight))
     store(view.floats[4], 0, gather(view.floats[0], view.words, 3, eight))
     words = gather_words(view.table, view.words, 1, chosen)
+    compress_words(view.table, 0, load_words(view.words, 1, chosen & 7), chosen & 7)
     after_words = compress_words(view.table, 20, with_low_bits(words, chosen * 77), chosen)
     after_copy = compress_copy(view.integers, 1, view.integers, 4, eight, eight & 0b10110111)
     return to_bitmask(is_odd(view.small, 0, eight)), low_bits(words), after_words, after_copy
