@@ -192,7 +192,9 @@ class TreeView:
 def single_tree(model: Model, job: str) -> TreeView:
     """The view for a job that makes sense only where one tree is the whole model."""
     if model.is_ensemble:
-        raise InputError(f"{job} needs a single tree (id3, c45, cart or optimal), and this is a {model.algorithm} model")
+        raise InputError(
+            f"{job} needs a single tree (id3, c45, cart or optimal), and this is a {model.algorithm} model"
+        )
     return TreeView(model)
 
 

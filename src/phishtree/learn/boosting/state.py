@@ -48,6 +48,8 @@ SPLIT = np.dtype(
         ("last_left", "i4"),  # On an ordered feature: the nearest bins on each side that have rows.
         ("first_right", "i4"),
         ("missing_branch", "i4"),
+        ("padding", "i8"),  # These two fill a cache line, so that threads which write neighbours do not share one.
+        ("more_padding", "i8"),
     ]
 )
 ROW_RANGE = np.dtype([("start", "i4"), ("stop", "i4")])
@@ -234,7 +236,7 @@ def _make_row_lists(table: BinnedTable, n_nodes: int) -> RowLists:
 def _make_search(table: BinnedTable) -> SearchBuffers:
     n_candidates = 2 * len(table.features)
     return SearchBuffers(
-        candidates=np.zeros(n_candidates, SPLIT),
+        candidates=aligned_empty(n_candidates, SPLIT.itemsize, np.uint8).view(SPLIT).ravel(),
         branches=np.empty((n_candidates, BYTE_VALUES), np.uint8),
         unbundled=aligned_empty(table.n_threads, 2 * BYTE_VALUES, np.int64),
         running_sums=aligned_empty(table.n_threads, 2 * BYTE_VALUES, np.int64),
