@@ -138,3 +138,9 @@ def test_a_tree_too_large_to_explore_can_still_be_saved(monkeypatch):
 def test_bad_input_gets_its_cause(server, path, body, status, cause):
     answer = server.post(path, content=body)
     assert answer.status_code == status and cause in answer.json()["detail"]
+
+
+def test_an_optimal_tree_is_grown_within_its_leaf_limit(server):
+    rows = "".join(f"{a},{b},{'odd' if (a > 4) != (b > 4) else 'even'}\n" for a in range(10) for b in range(10))
+    answer = server.post("/api/train?algorithm=optimal&max_leaf_nodes=4&folds=2", content=f"a,b,kind\n{rows}").json()
+    assert (answer["algorithm"], answer["leaves"], answer["proved_optimal"]) == ("optimal", 4, False)
