@@ -65,6 +65,14 @@ def test_best_first_growth_gives_the_whole_tree_s_best_leaves(
     assert_same_tree(best_first, train(table, target, settings, weights).trees[0], exactly=True)
 
 
+@pytest.mark.small
+@pytest.mark.parametrize("algorithm", ["cart", "id3"])
+def test_a_leaf_limit_is_met(algorithm):
+    table, target = mixed_table(0, 260, 2, 0.1)
+    model = train(table, target, Settings(algorithm, "none", max_depth=4, max_leaf_nodes=6))
+    assert 1 < np.count_nonzero(model.trees[0].n_children == 0) <= 6
+
+
 @pytest.mark.parametrize("histogram_bytes", [0, 30_000])
 def test_leaves_may_wait_without_their_histograms(monkeypatch, histogram_bytes):
     table, target = mixed_table(0, 3_000, 3, 0.1)
@@ -118,7 +126,12 @@ def test_small_nodes_get_the_same_bits_without_a_histogram(monkeypatch, settings
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("settings", "n_classes"),
-    [(Settings("id3"), 2), (Settings("cart", "none", criterion="entropy"), 2), (Settings("cart", "none"), 5)],
+    [
+        (Settings("id3"), 2),
+        (Settings("cart", "none", criterion="entropy"), 2),
+        (Settings("cart", "none", criterion="entropy", monotonic_cst={"x0": 1}), 2),
+        (Settings("cart", "none"), 5),
+    ],
 )
 def test_bounds_rule_out_no_winner(settings, n_classes, seed):
     """Drawing all the columns but one that never splits searches each in full, with no bounds."""
@@ -134,6 +147,7 @@ def test_bounds_rule_out_no_winner(settings, n_classes, seed):
     assert_same_tree(bounded, full)
 
 
+@pytest.mark.small
 @pytest.mark.parametrize("offset", [0, -1e9, 2.0**52])
 def test_whole_numbers_sort_as_any_others_do(offset):
     random = np.random.default_rng(0)

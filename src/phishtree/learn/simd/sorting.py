@@ -49,12 +49,6 @@ def sortable(value: float) -> int:
 
 
 @inlined
-def number_of(key: int) -> float:
-    """The reverse of `sortable`."""
-    return np.int64(key ^ ((key >> 63) & LARGEST)).view(np.float64)
-
-
-@inlined
 def ranked(buffers: SortBuffers, rank: int) -> int:
     """The index of the key with this rank."""
     return buffers.order[rank] & INDEX_MASK

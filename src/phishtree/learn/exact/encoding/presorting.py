@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phishtree.learn.exact.encoding.binning import MISSING_BIN, TILE_ROWS, Binning
-from phishtree.learn.simd.sorting import INDEX_MASK, LARGEST, SortBuffers, make_sort_buffers, number_of, sort, sortable
+from phishtree.learn.simd.sorting import INDEX_MASK, LARGEST, SortBuffers, make_sort_buffers, sort, sortable
 from phishtree.learn.simd.strided import cell, prefetch_cell
 from phishtree.learn.simd.views import by_reference, viewed_like
 from phishtree.learn.simd.words import N_WORDS
@@ -23,7 +23,8 @@ class _Sorting(NamedTuple):
     binning: Binning
     columns: np.ndarray
     sorted_index: np.ndarray
-    keys: np.ndarray
+    values: np.ndarray  # By column of a batch.
+    keys: np.ndarray  # The same memory, since each value becomes its sort key in place.
     buffers: SortBuffers
 
 
@@ -38,7 +39,7 @@ def sort_columns(binning: Binning, threads: int) -> np.ndarray:
 
     def work(_: int) -> None:
         keys = np.empty((batch_size, n_rows), np.int64)
-        job = _Sorting(binning, columns, sorted_index, keys, make_sort_buffers(n_rows))
+        job = _Sorting(binning, columns, sorted_index, keys.view(np.float64), keys, make_sort_buffers(n_rows))
         for start in starts:
             checkpoint()
             _sort_batch(job, start, min(batch_size, len(columns) - start))
@@ -69,16 +70,19 @@ def _sort_batch(sorting: _Sorting, start: int, n_columns: int) -> None:
     cells, n_rows = sorting.binning.cells, job.binning.n_rows
     for tile in range(0, n_rows, TILE_ROWS):
         for at in range(n_columns):
-            column, keys = job.columns[start + at], job.keys[at]
+            column, values = job.columns[start + at], job.values[at]
             for row in range(tile, min(tile + TILE_ROWS, n_rows)):
                 prefetch_cell(cells, row + TILE_ROWS, column)
-                keys[row] = sortable(cell(cells, row, column))
+                values[row] = cell(cells, row, column)
     for at in range(n_columns):
         column, index = job.columns[start + at], job.sorted_index[start + at]
-        n_runs, n_known = _count_sort(job.keys[at], job.buffers, index)
+        values, keys = job.values[at], job.keys[at]
+        n_runs, n_known = _count_sort(values, job.buffers, index)
         if n_runs == 0:
-            sort(job.keys[at], n_rows, job.buffers)
-            n_runs, n_known = _write_index(job.keys[at], job.buffers, index)
+            for row in range(n_rows):
+                keys[row] = sortable(values[row])
+            sort(keys, n_rows, job.buffers)
+            n_runs, n_known = _write_index(keys, job.buffers, index)
         lowest = cell(cells, index[0] >> 1, column)
         highest = cell(cells, index[max(n_known - 1, 0)] >> 1, column)
         stats = job.binning.stats[column]
@@ -93,20 +97,18 @@ def _sort_batch(sorting: _Sorting, start: int, n_columns: int) -> None:
 
 
 @helper
-def _count_sort(keys: np.ndarray, buffers: SortBuffers, index: np.ndarray) -> tuple[int, int]:
+def _count_sort(values: np.ndarray, buffers: SortBuffers, index: np.ndarray) -> tuple[int, int]:
     """The short cut for whole numbers in a narrow range. Give what `_write_index` does, or zeros if they are not."""
     n_rows = len(index)
-    low, high = LARGEST, -LARGEST
-    for tile in range(0, n_rows, TILE_ROWS):
-        all_whole, tile_keys = True, keys[tile:]
-        for row in range(min(TILE_ROWS, n_rows - tile)):
-            value = number_of(tile_keys[row])
-            all_whole &= (value == np.floor(value)) | (value != value)
-            low, high = min(low, tile_keys[row]), max(high, tile_keys[row] if value == value else -LARGEST)
-        if not all_whole:
+    lowest, highest = np.inf, -np.inf
+    for row in range(n_rows):
+        value = values[row]
+        if value > np.floor(value):
             return 0, 0
-    lowest, width = number_of(low), number_of(high) - number_of(low) + 1
-    if not 0 < width < 2 * n_rows:
+        lowest = value if value < lowest else lowest  # NaN fails all three comparisons.
+        highest = value if value > highest else highest
+    width = highest - lowest + 1
+    if not 0 < width < n_rows:
         return 0, 0
 
     # By offset from the lowest value, with missing values last: the rows, and then `next rank << 1 | is the first`.
@@ -114,7 +116,7 @@ def _count_sort(keys: np.ndarray, buffers: SortBuffers, index: np.ndarray) -> tu
     for offset in range(n_values + 1):
         slots[offset] = 0
     for row in range(n_rows):
-        value = number_of(keys[row])
+        value = values[row]
         offsets[row] = int(value - lowest if value == value else width)
     for row in range(n_rows):
         slots[offsets[row]] += 1
