@@ -14,7 +14,7 @@ from phishtree.phishing.urls.features.homoglyphs import find_homoglyphs
 from phishtree.phishing.urls.features.keywords import find_keywords
 from phishtree.phishing.urls.features.lexical import LEXICAL_FEATURES, count_lexical
 from phishtree.phishing.urls.features.lexicon import Lexicon
-from phishtree.phishing.urls.features.ngrams import MAX_NGRAMS, NGRAM_FEATURES, NgramModel, score_ngrams
+from phishtree.phishing.urls.features.ngrams import FEED_FEATURE, MAX_NGRAMS, NGRAM_FEATURES, NgramModel, score_ngrams
 from phishtree.phishing.urls.features.reputation import REPUTATION_FEATURES, look_up_reputation
 from phishtree.phishing.urls.parse import span
 from phishtree.phishing.urls.parse.hashing import HashTable
@@ -25,7 +25,7 @@ from phishtree.runtime.kernels import Kernel, frozen
 
 _LEXICAL = [f"{part}_{name}" for part in span.PART_NAMES for name in LEXICAL_FEATURES]
 _NGRAMS = [f"{part}_{name}" for part in span.PART_NAMES for name in NGRAM_FEATURES]
-FEATURE_NAMES = (*span.RULE_FEATURES, *REPUTATION_FEATURES, *_LEXICAL, *_NGRAMS)
+FEATURE_NAMES = (*span.RULE_FEATURES, *REPUTATION_FEATURES, *_LEXICAL, *_NGRAMS, FEED_FEATURE)
 
 # What checking a link takes in the interpreter, all kernels together.
 SECONDS_PER_LINK = 0.006

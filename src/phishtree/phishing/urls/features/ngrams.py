@@ -15,6 +15,8 @@ from phishtree.runtime.kernels import frozen, inlined, kernel
 
 NGRAM_FEATURES = ("score", "familiar_short", "familiar_long")
 N_NGRAM_FEATURES = len(NGRAM_FEATURES)
+# A second regression on the host learns from feeds of bare host names, which would blur the first.
+FEED_FEATURE = "host_feed_score"
 
 HASH_BITS = 21
 N_WEIGHTS = 1 << HASH_BITS
@@ -22,6 +24,7 @@ N_WEIGHTS = 1 << HASH_BITS
 N_COUNTS = N_WEIGHTS // 2
 # Each part has a namespace of weights, which is an offset into the one table.
 NAMESPACE_STRIDE = 104_729
+FEED_OFFSET = (2 * span.N_PARTS + 1) * NAMESPACE_STRIDE
 MAX_N = 5
 SHORT_N = 3
 # Each n-gram has a weight for its part. The two longest also have a shared one, so that a word is known anywhere.
@@ -87,37 +90,49 @@ def _length_norm(n_ngrams: int) -> float:
 def score_ngrams(
     chars: np.ndarray, spans: np.ndarray, ngrams: NgramModel, indices: np.ndarray, out: np.ndarray, first: int
 ) -> None:
-    """Fill the columns of `out` from `first` on, part by part. `indices` is scratch."""
+    """Fill the columns of `out` from `first` on, part by part and then `FEED_FEATURE`. `indices` is scratch."""
     for row in range(len(spans)):
         for part in range(span.N_PARTS):
             count = _hash_ngrams(chars, spans[row], part, indices)
             if count:
                 _score_part(indices[:count], part, ngrams, out[row, first + part * N_NGRAM_FEATURES :])
+                if part == span.HOST:
+                    feed_score = _score(indices[:count], FEED_OFFSET, ngrams.weights)
+                    out[row, first + span.N_PARTS * N_NGRAM_FEATURES] = feed_score
 
 
 @inlined
 def _score_part(indices: np.ndarray, part: int, ngrams: NgramModel, out: np.ndarray) -> None:
-    total = short = long = np.int64(0)
+    short = long = np.int64(0)
     for character in range(0, len(indices), NGRAMS_PER_CHARACTER):
-        for at in range(NGRAMS_PER_CHARACTER):
-            total += ngrams.weights[np.uint64(indices[character + at])]
         short += ngrams.familiarity[np.uint64(_count_index(indices, character, SHORT_N, part))]
         long += ngrams.familiarity[np.uint64(_count_index(indices, character, MAX_N, part))]
-    score = min(max(total * WEIGHT_UNIT * _length_norm(len(indices)), -12.0), 12.0)
-    out[0] = np.floor(score * 8 + 0.5) / 8
+    out[0] = _score(indices, 0, ngrams.weights)
     # Four times the mean over the characters. Coarse values are quicker to train on.
     out[1] = 4 * NGRAMS_PER_CHARACTER * short // len(indices)
     out[2] = 4 * NGRAMS_PER_CHARACTER * long // len(indices)
 
 
-def fit_ngrams(parsed: ParsedLinks, phishing: np.ndarray, weights: np.ndarray) -> NgramModel:
-    """The links must come in random order."""
+@inlined
+def _score(indices: np.ndarray, offset: int, weights: np.ndarray) -> float:
+    """The regression's log-odds, to the nearest eighth."""
+    total = np.int64(0)
+    for index in indices:
+        total += weights[np.uint64((index + offset) & (N_WEIGHTS - 1))]
+    score = min(max(total * WEIGHT_UNIT * _length_norm(len(indices)), -12.0), 12.0)
+    return np.floor(score * 8 + 0.5) / 8
+
+
+def fit_ngrams(parsed: ParsedLinks, phishing: np.ndarray, weights: np.ndarray, from_feed: np.ndarray) -> NgramModel:
+    """The links must come in random order. `from_feed` marks phishing that was listed by its host alone."""
     indices = np.empty(MAX_NGRAMS, np.int64)
     counts = np.zeros(N_COUNTS, np.float32)
     state = np.zeros((N_WEIGHTS, 2), np.float32)
     # With a weight for every n-gram, a heavy link would be learned by heart and a light one wasted.
     evened = np.sqrt(weights) / np.sqrt(weights).mean()
-    balanced = np.stack([_balanced(phishing, evened * parsed.has(part)) for part in range(span.N_PARTS)], axis=1)
+    taught = [parsed.has(part) & ~from_feed for part in range(span.N_PARTS)]
+    taught.append(parsed.has(span.HOST) & (from_feed | ~phishing))
+    balanced = np.stack([_balanced(phishing, evened * rows) for rows in taught], axis=1)
     for _ in range(EPOCHS):
         _adagrad_epoch(parsed.chars, parsed.spans, phishing, balanced, indices, state)
     _count_ngrams(parsed.chars, parsed.spans, weights * ~phishing, indices, counts)
@@ -144,21 +159,29 @@ def _adagrad_epoch(
     indices: np.ndarray,
     state: np.ndarray,
 ) -> None:
-    """One pass of AdaGrad. A row of `state` is a weight and the sum of its squared gradients."""
+    """One pass of AdaGrad. `weights` has a column for each part, and one more for the host in feeds."""
     for row in range(len(spans)):
         for part in range(span.N_PARTS):
             count = _hash_ngrams(chars, spans[row], part, indices)
-            if count == 0:
-                continue
-            norm = _length_norm(count)
-            total = 0.0
-            for at in range(count):
-                total += state[indices[at], 0]
-            gradient = (0.5 + 0.5 * np.tanh(0.5 * total * norm) - phishing[row]) * weights[row, part] * norm
-            for at in range(count):
-                index = indices[at]
-                state[index, 1] += gradient * gradient
-                state[index, 0] -= LEARNING_RATE * gradient / np.sqrt(state[index, 1] + EPSILON)
+            _adagrad_step(indices[:count], 0, phishing[row], weights[row, part], state)
+            if part == span.HOST:
+                _adagrad_step(indices[:count], FEED_OFFSET, phishing[row], weights[row, span.N_PARTS], state)
+
+
+@inlined
+def _adagrad_step(indices: np.ndarray, offset: int, is_phishing: bool, weight: float, state: np.ndarray) -> None:
+    """A row of `state` is an n-gram's weight and the sum of its squared gradients."""
+    if len(indices) == 0 or weight == 0:
+        return
+    norm = _length_norm(len(indices))
+    total = 0.0
+    for index in indices:
+        total += state[(index + offset) & (N_WEIGHTS - 1), 0]
+    gradient = (0.5 + 0.5 * np.tanh(0.5 * total * norm) - is_phishing) * weight * norm
+    for index in indices:
+        at = (index + offset) & (N_WEIGHTS - 1)
+        state[at, 1] += gradient * gradient
+        state[at, 0] -= LEARNING_RATE * gradient / np.sqrt(state[at, 1] + EPSILON)
 
 
 @kernel

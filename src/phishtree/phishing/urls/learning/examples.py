@@ -19,6 +19,9 @@ MAX_LINKS_PER_SITE = 12
 MAX_LINKS_PER_SERVICE = 400
 CAMPAIGN_SIZE = 5
 PLATFORM_SIZE = 200
+# A source is a feed of hosts if this share of its phishing has no path. Feeds are large and hold other scams too.
+FEED_SHARE = 0.7
+FEED_WEIGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Examples:
 
 def capped(examples: Examples) -> Examples:
     """The first few different links of each site and label. The examples must come in random order."""
+    examples = examples.take(~examples.parsed.has(span.SHORTENER))  # A policy rates these, and their tokens are noise.
     parsed = examples.parsed
     bare = [re.sub(r"^\w+://(www\.)?|/$", "", link) for link in parsed.quotes(span.LINK)]
     examples = examples.take(_rank(_groups(bare, examples.phishing)) == 0)
@@ -47,11 +51,17 @@ def capped(examples: Examples) -> Examples:
 
 def is_service(parsed: ParsedLinks) -> np.ndarray:
     """Links whose host serves everyone's pages alike."""
-    return parsed.has(span.USER_CONTENT) | parsed.has(span.SHORTENER)
+    return parsed.has(span.USER_CONTENT)
 
 
 def has_page(parsed: ParsedLinks) -> np.ndarray:
     return parsed.has(span.PATH) | parsed.has(span.QUERY)
+
+
+def from_host_feed(examples: Examples) -> np.ndarray:
+    """Phishing that its source lists by host alone, so that the lack of a path means nothing."""
+    is_bare = examples.phishing & ~has_page(examples.parsed)
+    return is_bare & (_sizes(examples.source, is_bare) >= FEED_SHARE * _sizes(examples.source, examples.phishing))
 
 
 def site_folds(examples: Examples, seed: int) -> np.ndarray:
@@ -94,6 +104,7 @@ def sample_weights(examples: Examples) -> np.ndarray:
         weights = np.where(members, weights / np.sqrt(np.maximum(totals / size, 1)), weights)
 
     weights /= np.sqrt(_sizes(examples.source * 2 + phishing, weights))
+    weights[from_host_feed(examples)] *= FEED_WEIGHT
     return balanced(weights, phishing, has_page(parsed))
 
 

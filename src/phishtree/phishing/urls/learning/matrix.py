@@ -14,6 +14,7 @@ from phishtree.phishing.urls.learning.examples import (
     Examples,
     balanced,
     capped,
+    from_host_feed,
     has_page,
     sample_weights,
     site_folds,
@@ -76,7 +77,8 @@ def build_matrix(
 
 
 def _learn(examples: Examples, weights: np.ndarray) -> tuple[NgramModel, HashTable]:
-    return fit_ngrams(examples.parsed, examples.phishing, weights), suffix_reputation(examples, weights)
+    ngrams = fit_ngrams(examples.parsed, examples.phishing, weights, from_host_feed(examples))
+    return ngrams, suffix_reputation(examples, weights)
 
 
 def _synthesize(examples: Examples, weights: np.ndarray, lexicon: Lexicon, seed: int) -> Examples:

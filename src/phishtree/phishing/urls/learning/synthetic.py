@@ -11,9 +11,10 @@ import numpy as np
 
 from phishtree.phishing.urls.features.homoglyphs import plain_form
 from phishtree.phishing.urls.features.lexicon import brand_domains
-from phishtree.phishing.urls.learning.examples import Examples, is_service
+from phishtree.phishing.urls.learning.examples import Examples, has_page, is_service
 from phishtree.phishing.urls.lists import read_entries
 from phishtree.phishing.urls.parse import span
+from phishtree.phishing.urls.parse.wrappers import page_of
 
 NO_SOURCE = -1
 _SUBSTITUTIONS = (("o", "0"), ("l", "1"), ("i", "l"), ("l", "i"), ("i", "1"), ("m", "rn"), ("w", "vv"), ("e", "3"))
@@ -44,6 +45,8 @@ class Synthesizer:
         """Each kind's number is a share of the number of examples."""
         kinds: tuple[tuple[Callable[[int], Iterator[SyntheticLink]], float], ...] = (
             (self._sign_in_pages, 0.024),
+            (self._honest_deep_links, 0.04),
+            (self._hacked_sites, 0.02),
             (self._honest_tenants, 0.001),
             (self._honest_service_links, 0.004),
             (self._user_names, 0.004),
@@ -73,6 +76,29 @@ class Synthesizer:
             yield SyntheticLink(page(row), False, self._examples.source[row])
         for row in self._draw(honest, count // 2):
             yield SyntheticLink(page(row), False, NO_SOURCE)
+
+    def _honest_deep_links(self, count: int) -> Iterator[SyntheticLink]:
+        """Lists of small sites and tenants give only home pages, which would make any path on one look bad."""
+        parsed = self._examples.parsed
+        honest = ~self._examples.phishing
+        homes = honest & parsed.has(span.HOST) & ~has_page(parsed)
+        rows = np.concatenate([self._draw(homes, count // 2), self._draw(homes & parsed.has(span.TENANT), count // 2)])
+        yield from self._grafted(rows, self._draw(honest & has_page(parsed), count), phishing=False)
+
+    def _hacked_sites(self, count: int) -> Iterator[SyntheticLink]:
+        """A kit's path on an ordinary site, so that a plain name does not outweigh the path."""
+        parsed = self._examples.parsed
+        phishing = self._examples.phishing
+        homes = ~phishing & parsed.has(span.HOST) & ~parsed.has(span.RESTRICTED_SUFFIX) & ~parsed.has(span.TENANT)
+        has_lures = parsed.spans[:, span.LURE_IN_PATH, span.COUNT] > 1
+        kits = parsed.has(span.BRAND_IN_PATH) | parsed.has(span.SYSTEM_FOLDER) | has_lures
+        yield from self._grafted(self._draw(homes, count), self._draw(phishing & kits, count), phishing=True)
+
+    def _grafted(self, hosts: np.ndarray, pages: np.ndarray, phishing: bool) -> Iterator[SyntheticLink]:
+        """The host of one row with the page of another."""
+        names = self._examples.parsed.take(hosts).quotes(span.HOST)
+        for name, row, page in zip(names, hosts, pages, strict=False):
+            yield SyntheticLink(name + page_of(self._links[page]), phishing, self._examples.source[row])
 
     def _honest_tenants(self, count: int) -> Iterator[SyntheticLink]:
         """Some platforms appear in phishing lists alone, which would condemn every tenant."""

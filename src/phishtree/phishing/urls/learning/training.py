@@ -31,12 +31,15 @@ SETTINGS = Settings(
 )
 MIN_SAMPLES_LEAF = 50
 HELD_OUT_FOLD = 0
+KNOWN_FEATURES = ("known_site", "listed_site", "official_site")
 # Verdicts turn on the few legitimate links that score worst, so the trees are made to mind them more.
 LEGITIMATE_WEIGHT = 3.0
 # The shares of legitimate links on unknown sites that may be called phishing, and at least suspicious.
 # Links from a source left out of training raised two to four times as many alarms, so these leave room.
 FALSE_PHISHING = 0.0025
-FALSE_SUSPICIOUS = 0.04
+FALSE_SUSPICIOUS = 0.05
+# In log-odds. On sources left out of training, probabilities fitted on held-out sites ran about this much too high.
+NEW_SOURCE_SHIFT = -0.5
 
 
 class HoldoutScore(NamedTuple):
@@ -80,11 +83,18 @@ def _rounded(tree: Tree) -> Tree:
 
 
 def _calibrate(scores: np.ndarray, matrix: FeatureMatrix, held: np.ndarray) -> Calibration:
-    phishing, weights = matrix.phishing[held], matrix.weights[held]
+    """On unknown sites, where the probability matters. Known ones are easy, and would make it run high elsewhere."""
+    known = matrix.features[held][:, [FEATURE_NAMES.index(name) for name in KNOWN_FEATURES]].any(axis=1)
+    phishing = matrix.phishing[held]
+    if len(np.unique(phishing[~known])) < 2:
+        known[:] = False
+    scores = scores[~known]
+    phishing = phishing[~known]
+    weights = matrix.weights[held][~known]
     slope, intercept = _platt(scores, phishing, weights)
-    calibration = Calibration(slope, round(intercept + math.log(BASE_RATE / (1 - BASE_RATE)), 6), 0.5, 0.5)
-    unknown = ~phishing & (matrix.features[held, FEATURE_NAMES.index("known_site")] == 0)
-    honest = unknown if unknown.any() else ~phishing
+    intercept += math.log(BASE_RATE / (1 - BASE_RATE)) + NEW_SOURCE_SHIFT
+    calibration = Calibration(slope, round(intercept, 6), 0.5, 0.5)
+    honest = ~phishing
     shares = [1 - FALSE_SUSPICIOUS, 1 - FALSE_PHISHING]
     thresholds = np.quantile(
         calibration.probabilities(scores[honest]), shares, weights=weights[honest], method="inverted_cdf"
