@@ -8,6 +8,7 @@ The training links confirm what a list says, and give each service its record. R
 
 import csv
 import gzip
+import itertools
 import re
 import sys
 import textwrap
@@ -17,8 +18,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from phishtree.phishing.urls.detector import read_links
-from phishtree.phishing.urls.features.lexicon import suffix_rules
+from phishtree.phishing.urls.features.extraction import parse_links
+from phishtree.phishing.urls.features.lexicon import build_lexicon, suffix_rules
 from phishtree.phishing.urls.lists import LISTS, read_entries, read_list
+from phishtree.phishing.urls.parse import span
 from phishtree.phishing.urls.parse.services import HIDING_KINDS, service_of, written_services
 from phishtree.phishing.urls.parse.splitting import PRIVATE
 from phishtree.phishing.urls.parse.wrappers import page_of
@@ -153,10 +156,18 @@ def main(data: Path) -> None:
     shared |= {domain for domain, count in evidence.phishing.items() if count >= ABUSED_LINKS}
     shared |= {domain for domain in vouched if re.search("content|sites", domain)}
     shared -= main_domains
-    write_owners(owners, listed(*OWNERS_OWN), shared)
     in_use = listed(*OWNERS_OWN) | evidence.legitimate
+    write_owners(owners, listed(*OWNERS_OWN), shared | defensive(vouched - in_use))
     write_official(owners, in_use, shared | set(evidence.phishing))
     print("No public list or training link confirms:", *sorted(main_domains - vouched - in_use))
+
+
+def defensive(domains: set[str]) -> set[str]:
+    """Companies register names such as paypa1.com to keep them from others. No honest link goes there."""
+    names = sorted(filter(DOMAIN.fullmatch, domains))
+    parsed = parse_links([f"http://{name}/" for name in names], build_lexicon())
+    imitates = parsed.has(span.LOOKALIKE) | parsed.has(span.BRAND_IN_NAME) | parsed.has(span.INTERNATIONAL)
+    return set(itertools.compress(names, imitates))
 
 
 def write_records(evidence: Evidence) -> None:

@@ -18,7 +18,6 @@ MIN_SITES = 10
 MAX_LINKS_PER_SITE = 12
 MAX_LINKS_PER_SERVICE = 400
 CAMPAIGN_SIZE = 5
-PLATFORM_SIZE = 200
 # A source is a feed of hosts if this share of its phishing has no path. Feeds are large and hold other scams too.
 FEED_SHARE = 0.7
 FEED_WEIGHT = 0.4
@@ -95,13 +94,9 @@ def sample_weights(examples: Examples) -> np.ndarray:
 
     kits = [re.sub(r"\d+", "0", path.lower()) for path in parsed.quotes(span.PATH)]
     patterns = [re.sub(r"\d", "0", host[:7]) for host in parsed.quotes(span.HOST)]
-    for members, texts, size in (
-        (phishing & parsed.has(span.PATH), kits, CAMPAIGN_SIZE),
-        (phishing & parsed.has(span.HOST), patterns, CAMPAIGN_SIZE),
-        (parsed.has(span.TENANT), parsed.quotes(span.SUFFIX), PLATFORM_SIZE),
-    ):
+    for members, texts in ((phishing & parsed.has(span.PATH), kits), (phishing & parsed.has(span.HOST), patterns)):
         totals = _sizes(_groups(texts, phishing), weights)
-        weights = np.where(members, weights / np.sqrt(np.maximum(totals / size, 1)), weights)
+        weights = np.where(members, weights / np.sqrt(np.maximum(totals / CAMPAIGN_SIZE, 1)), weights)
 
     weights /= np.sqrt(_sizes(examples.source * 2 + phishing, weights))
     weights[from_host_feed(examples)] *= FEED_WEIGHT

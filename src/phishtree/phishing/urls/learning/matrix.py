@@ -39,7 +39,7 @@ class FeatureMatrix(NamedTuple):
 
 
 def build_matrix(
-    links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int
+    links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int, source_weights: np.ndarray
 ) -> tuple[Lexicon, LearnedTables, FeatureMatrix]:
     """`links` are in normal form. The tables come from them all, and each row's features from the other folds."""
     in_order = sorted(range(len(links)), key=lambda row: (links[row], phishing[row], source[row]))
@@ -54,7 +54,7 @@ def build_matrix(
 
     examples = capped(everything)
     fold = site_folds(examples, seed)
-    weights = sample_weights(examples)
+    weights = sample_weights(examples) * source_weights[examples.source]
     parts = []
     with Progress("Learning n-grams", N_FOLDS) as job:
         for number in range(N_FOLDS):

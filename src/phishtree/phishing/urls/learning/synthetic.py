@@ -47,7 +47,6 @@ class Synthesizer:
             (self._sign_in_pages, 0.024),
             (self._honest_deep_links, 0.04),
             (self._hacked_sites, 0.02),
-            (self._honest_tenants, 0.001),
             (self._honest_service_links, 0.004),
             (self._user_names, 0.004),
             (self._brands_own_pages, 0.01),
@@ -99,15 +98,6 @@ class Synthesizer:
         names = self._examples.parsed.take(hosts).quotes(span.HOST)
         for name, row, page in zip(names, hosts, pages, strict=False):
             yield SyntheticLink(name + page_of(self._links[page]), phishing, self._examples.source[row])
-
-    def _honest_tenants(self, count: int) -> Iterator[SyntheticLink]:
-        """Some platforms appear in phishing lists alone, which would condemn every tenant."""
-        parsed = self._examples.parsed
-        phishing = self._examples.phishing
-        platforms = parsed.take(self._draw(phishing & parsed.has(span.TENANT), count)).quotes(span.SUFFIX)
-        names = parsed.take(self._draw(~phishing & parsed.has(span.TENANT), count)).quotes(span.NAME)
-        for name, platform in zip(names, platforms, strict=False):
-            yield SyntheticLink(f"{name}.{platform}", False, NO_SOURCE)
 
     def _honest_service_links(self, count: int) -> Iterator[SyntheticLink]:
         """The address of an honest shared form or file looks just like that of a phishing one."""

@@ -52,10 +52,14 @@ class HoldoutScore(NamedTuple):
 
 
 def learn_detector(
-    links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int = 0
+    links: Sequence[str], phishing: np.ndarray, source: np.ndarray, seed: int = 0, source_weights: Sequence[float] = ()
 ) -> tuple[Detector, HoldoutScore]:
-    """`links` are as `read_link` gives them; `source` numbers the lists that they came from."""
-    lexicon, tables, matrix = build_matrix(links, phishing, source, seed)
+    """`links` are as `read_link` gives them; `source` numbers the lists that they came from.
+
+    `source_weights`, if given, has a factor for the weights of each source.
+    """
+    factors = np.array(source_weights) if source_weights else np.ones(source.max(initial=0) + 1)
+    lexicon, tables, matrix = build_matrix(links, phishing, source, seed, factors)
     held = (matrix.fold == HELD_OUT_FOLD) & matrix.collected
     holdout_model = _grow(matrix, matrix.fold != HELD_OUT_FOLD, seed)
     scores = holdout_model.scores(Table(COLUMNS, matrix.features[held]))[:, 0]
