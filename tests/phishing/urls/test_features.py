@@ -5,8 +5,9 @@ import pytest
 
 from phishtree.phishing.urls.detector import read_links
 from phishtree.phishing.urls.features.extraction import FEATURE_NAMES, extract_features, parse_links
-from phishtree.phishing.urls.features.lexicon import LISTS, build_lexicon
+from phishtree.phishing.urls.features.lexicon import build_lexicon
 from phishtree.phishing.urls.file import shipped_detector
+from phishtree.phishing.urls.lists import LISTS
 from phishtree.phishing.urls.model.contributions import BLOCK, add_contributions
 from phishtree.phishing.urls.parse import span
 from phishtree.phishing.urls.parse.normalizing import read_link
@@ -51,7 +52,6 @@ def test_registrable_domains_agree_with_a_naive_reading_of_the_suffix_list():
     assert found.quotes(span.DOMAIN) == [naive(host) for host in hosts]
 
 
-@pytest.mark.xfail(strict=True, reason="the detector is rebuilt from the new lists in the next change")
 def test_the_shipped_detector_was_built_from_the_present_lists():
     fresh, shipped = build_lexicon(), shipped_detector().lexicon
     assert fresh.brands == shipped.brands

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,14 @@ import pytest
 from phishtree import InputError, check_many
 from phishtree.phishing.urls.features.extraction import parse_links
 from phishtree.phishing.urls.file import detector_to_bytes, shipped_detector
-from phishtree.phishing.urls.learning.examples import Examples, capped, has_page, sample_weights, site_folds
+from phishtree.phishing.urls.learning.examples import (
+    Examples,
+    capped,
+    from_host_feed,
+    has_page,
+    sample_weights,
+    site_folds,
+)
 from phishtree.phishing.urls.learning.labelled import LabelOptions, read_labelled
 from phishtree.phishing.urls.learning.training import learn_detector
 from phishtree.phishing.urls.parse import span
@@ -62,6 +70,13 @@ def test_a_site_stays_in_one_fold_and_each_fold_has_both_classes():
     folds = site_folds(examples_of(links, phishing.repeat(3)), 0).reshape(-1, 3)
     assert (folds == folds[:, :1]).all()
     assert set(folds[phishing, 0]) == set(folds[~phishing, 0]) == set(range(5))
+
+
+def test_only_a_source_of_bare_hosts_is_a_feed():
+    links = [f"http://feed{n}.example/" for n in range(9)] + ["http://feed.example/a", "http://good.example/"]
+    links += ["http://bad.example/", "http://bad.example/a"]
+    examples = replace(examples_of(links, [True] * 10 + [False, True, True]), source=np.array([0] * 11 + [1] * 2))
+    assert from_host_feed(examples).tolist() == [True] * 9 + [False] * 4
 
 
 def test_no_site_or_habit_outweighs_the_rest():

@@ -31,6 +31,7 @@ def ruling(url, **lists):
         ("eur01.safelinks.protection.outlook.com/?data=", "suspicious"),
         ("www.google.com/url?usg=", "suspicious"),
         ("links.gnu.org/ls/click?upn=", "low-risk"),
+        ("email.gnu.org/c/eJxVjk1uwyAQhU9j77AGMBgWLNKm", "low-risk"),
         ("paypa1-login.top/ls/click?upn=", "phishing"),
     ],
 )
@@ -86,6 +87,7 @@ def test_another_spelling_of_a_folder_changes_nothing(folder):
         ("fabrikam-my.sharepoint.com/:w:/g/personal/sam/EaB3x9?e=4kX", "company_tenant"),
         ("fabrikam-support.zendesk.com/hc/signin", "company_tenant"),
         ("d-9067f1a2b3.awsapps.com/start", "company_tenant"),
+        ("acme.b2clogin.com/acme.onmicrosoft.com/oauth2/v2.0/authorize", "company_tenant"),
         ("1drv.ms/w/s!AkX9qZ", "private_document"),
         ("docs.google.com/document/d/1a2B3c4D5e6F7g8H9i/edit", "private_document"),
         ("192.168.1.1/paypal/login.php", "private_address"),

@@ -40,7 +40,7 @@ _QUOTED_KINDS = np.array([rule.kind for rule in RULES])
 _CODES = np.array([rule.code for rule in RULES], object)
 
 
-class Scores(NamedTuple):
+class LinkScores(NamedTuple):
     """`features` and `contributions` are links by features."""
 
     parsed: ParsedLinks
@@ -126,16 +126,16 @@ class Detector:
         severity = int(self.calibration.severities(np.array(probability)))
         return replace(result, verdict=VERDICTS[severity], probability=probability, reasons=[reason, *others])
 
-    def score(self, links: Sequence[str]) -> Scores:
+    def score(self, links: Sequence[str]) -> LinkScores:
         """What the trees alone make of the links."""
         parsed = parse_links(links, self.lexicon)
         features = extract_features(parsed, self.tables)
         contributions = np.zeros_like(features)
         run_kernel(add_contributions, len(links), self.predictor, features, np.empty(BLOCK, np.uint32), contributions)
         probabilities = self.calibration.probabilities(self.predictor.bias + contributions.sum(axis=1))
-        return Scores(parsed, features, contributions, probabilities)
+        return LinkScores(parsed, features, contributions, probabilities)
 
-    def _apply_policy(self, scores: Scores) -> Rulings:
+    def _apply_policy(self, scores: LinkScores) -> Rulings:
         """The first policy to rule on a link has the last word."""
         rulings = Rulings(scores.parsed, scores.probabilities.copy(), self.calibration)
         self.team.apply_lists(rulings)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import can_ada
 
 from phishtree.phishing.urls.features import keywords
-from phishtree.phishing.urls.lists import LISTS, read_entries, read_list
+from phishtree.phishing.urls.lists import read_entries, read_list, read_suffix_list
 from phishtree.phishing.urls.parse import splitting
 from phishtree.phishing.urls.parse.hashing import HashTable, table_of_texts
 from phishtree.phishing.urls.parse.services import HIDING_KINDS, Service, services_by_domain
@@ -77,11 +77,10 @@ def _host_flags() -> dict[str, int]:
 
 
 def suffix_rules() -> Iterator[tuple[str, int]]:
-    text = (LISTS / "public_suffix_list.dat").read_text(encoding="utf-8")
-    for section, flag in zip(text.split("===BEGIN PRIVATE DOMAINS==="), (0, splitting.PRIVATE), strict=True):
-        for sign, rule in re.findall(r"^(!|\*\.)?([^/\s]+)$", section, re.MULTILINE):
-            name = can_ada.idna_encode(rule).decode()
-            kind = {"": splitting.PUBLIC, "*.": splitting.WILDCARD, "!": splitting.EXCEPTION}[sign]
+    for rules, flag in zip(read_suffix_list(), (0, splitting.PRIVATE), strict=True):
+        for rule in rules:
+            name = can_ada.idna_encode(rule.lstrip("!*.")).decode()
+            kind = {"*": splitting.WILDCARD, "!": splitting.EXCEPTION}.get(rule[0], splitting.PUBLIC)
             restricted = _RESTRICTED.fullmatch(name) and (not flag or name.endswith(".gov.uk"))
             yield name, kind | flag | (splitting.RESTRICTED if restricted else 0)
 

@@ -25,6 +25,7 @@ SETTINGS = Settings(
     n_estimators=400,
     learning_rate=0.08,
     max_depth=6,
+    max_leaf_nodes=64,
     l2_regularization=10.0,
     max_features=0.25,
     early_stopping=False,
@@ -36,7 +37,7 @@ KNOWN_FEATURES = ("known_site", "listed_site", "official_site")
 LEGITIMATE_WEIGHT = 3.0
 # The shares of legitimate links on unknown sites that may be called phishing, and at least suspicious.
 # Links from a source left out of training raised two to four times as many alarms, so these leave room.
-FALSE_PHISHING = 0.0025
+FALSE_PHISHING = 0.0015
 FALSE_SUSPICIOUS = 0.05
 # In log-odds. On sources left out of training, probabilities fitted on held-out sites ran about this much too high.
 NEW_SOURCE_SHIFT = -0.5

@@ -1,13 +1,12 @@
 """Looking a host up among domains, each of which includes its subdomains."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar
 
 import can_ada
 
-from phishtree.phishing.urls.lists import LISTS
+from phishtree.phishing.urls.lists import read_suffix_list
 
 Value = TypeVar("Value")
 
@@ -29,6 +28,5 @@ def is_top_level_domain(label: str) -> bool:
 
 @cache
 def _top_level_domains() -> frozenset[str]:
-    text = (LISTS / "public_suffix_list.dat").read_text(encoding="utf-8").partition("===END ICANN DOMAINS===")[0]
-    labels = {rule.rpartition(".")[2] for rule in re.findall(r"^[^/\s]+$", text, re.MULTILINE)}
+    labels = {rule.rpartition(".")[2] for rule in read_suffix_list()[0]}
     return frozenset(labels | {can_ada.idna_encode(label).decode() for label in labels})

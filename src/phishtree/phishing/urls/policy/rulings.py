@@ -14,7 +14,7 @@ MOST = 1 - LEAST
 
 Bounds = tuple[int, int]
 
-# By rule, the first rule that has its code: a policy's reason must not be repeated by the trees'.
+# A number for each rule's code: a policy's reason must not be repeated by the trees'.
 _CODE_NUMBERS = np.unique([rule.code for rule in RULES], return_inverse=True)[1]
 
 

@@ -24,8 +24,15 @@ ABUSED_LINKS = 3
 # The most that is stated of a tenant or a private document for which nothing speaks against it.
 ORDINARY_PROBABILITY = 0.05
 
-# Bulk mailers also track clicks on their customers' own hosts: SendGrid, HubSpot, Salesforce and SparkPost.
-_BRANDED_TRACKER = re.compile(rb"/(?:(?:uni/)?(?:ls|wf)/click\?upn=|ss/c/|e3t/ctc/|\?qs=[0-9a-f]{32}|f/a/[\w-]+~~/)")
+# Bulk mailers also track clicks on their customers' own hosts, under these paths.
+_TRACKER_PATHS = (
+    rb"(?:uni/)?(?:ls|wf)/click\?upn=|ss/c/",  # SendGrid
+    rb"e3t/ctc/",  # HubSpot
+    rb"\?qs=[0-9a-f]{32}",  # Salesforce Marketing Cloud
+    rb"f/a/[\w-]+~~/",  # SparkPost
+    rb"c/ej[\w-]{20}",  # Mailgun
+)
+_BRANDED_TRACKER = re.compile(rb"/(?:%b)" % b"|".join(_TRACKER_PATHS))
 
 
 def services_of(rulings: Rulings) -> dict[int, Service]:
