@@ -1,6 +1,7 @@
 """`phishtree train`: from a table to a scored and saved model."""
 
 import os
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
@@ -43,6 +44,7 @@ class ModelOptions(TypedDict, total=False):
     pruning: Annotated[
         Pruning, option(_MODEL, f"One of {choices(Pruning)}; by default the algorithm's own.", metavar="NAME")
     ]
+    keep_on_tie: Annotated[bool, option(_MODEL, "Post-pruning keeps a subtree that ties with a leaf.", "--keep-on-tie")]
     multiway: Annotated[bool, option(_MODEL, "CART with one branch a value.", "--multiway")]
     criterion: Annotated[str, option(_MODEL, _CRITERION_HELP, metavar="NAME")]
     max_depth: Annotated[int, option(_MODEL, "The most splits on any path.", metavar="N")]
@@ -74,6 +76,9 @@ def train(
         str | None, option(_MODEL, "balanced, or weights such as bad=5,good=1.", metavar="WEIGHTS")
     ] = None,
     all_rounds: Annotated[bool, option(_MODEL, "Boosting runs every round.", "--no-early-stopping")] = False,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Show each node's candidate splits, and each pruning decision.")
+    ] = False,
     as_json: AsJson = False,
     cluster: Cluster = None,
 ) -> None:
@@ -86,9 +91,12 @@ def train(
 
     from phishtree.cluster.connection import on_cluster
     from phishtree.learn.settings import Settings
+    from phishtree.learn.tracing.replay import require_traceable
+    from phishtree.render.trace import trace_lines, trace_to_dict
     from phishtree.runtime.threads import default_n_jobs
     from phishtree.table.files.options import ReadOptions
     from phishtree.tree.file import model_to_bytes
+    from phishtree.workflow import tracing
     from phishtree.workflow.roles import Roles
     from phishtree.workflow.streamed_training import train_file
 
@@ -98,21 +106,24 @@ def train(
     if validation:
         require_apart(out, validation)
     chosen = Settings(**settings, scoring=scoring, early_stopping=False if all_rounds else "auto")
+    if trace:
+        require_traceable(chosen.algorithm)
     # The file and the cluster are opened first, so that a fault in either shows before the slow fit.
     with replacing(out) if out else nullcontext() as saved, on_cluster(cluster), default_n_jobs(chosen.n_jobs):
         all_roles = Roles(**roles, **fold_roles, validation=validation)
         training = train_file(file, all_roles, ReadOptions(**reading), chosen, folds, class_weight)
+        working = tracing.trace(training.data, training.model) if trace and training.data else None
         if saved:
             saved.write(model_to_bytes(training.model))
     summary = training.to_dict()
     if as_json:
-        print_json({**summary, "model": out})
+        print_json({**summary, "model": out} | ({"trace": trace_to_dict(working)} if working else {}))
     else:
-        _report(training, summary)
+        _report(training, summary, trace_lines(working) if working else ())
         say("", f"Saved the model to {out}." if out else "The model was not saved; -o MODEL saves it.")
 
 
-def _report(training: "Training", summary: dict[str, Any]) -> None:
+def _report(training: "Training", summary: dict[str, Any], working: Iterable[str]) -> None:
     from phishtree.render.text import top_of_tree
     from phishtree.render.wording import counted, model_name
 
@@ -130,6 +141,8 @@ def _report(training: "Training", summary: dict[str, Any]) -> None:
         print_scores(training.scores, with_brier_score=training.settings.scoring == "brier")
     else:
         say("", "There was no cross-validation, so there are no scores.")
+    if lines := list(working):
+        say("", *lines)
     model = training.model
     if model.is_ensemble:
         size = f"{counted(len(model.trees), 'tree')}, {counted(model.n_nodes, 'node')}"

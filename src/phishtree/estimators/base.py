@@ -21,7 +21,7 @@ from phishtree.runtime.errors import InputError
 from phishtree.runtime.threads import default_n_jobs
 from phishtree.table.frames import match_row, match_table, to_table
 from phishtree.table.targets import match_target, to_target
-from phishtree.table.typed import Table, Target
+from phishtree.table.typed import Column, Table, Target
 from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.model import Model
 
@@ -69,13 +69,7 @@ class Estimator(BaseEstimator):
         from phishtree.learn.training import train
 
         table, target, settings, weights = self._read(X, y, sample_weight)
-        if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val must be given together")
-        validation = None
-        if X_val is not None:
-            with default_n_jobs(self.n_jobs):
-                rows = match_table(X_val, table.columns, table.named, type(self).__name__)
-            validation = rows, match_target(y_val, target.classes)
+        validation = self._read_validation(X_val, y_val, table.columns, table.named, target.classes)
         folds = read_folds(getattr(self, "cv", None), X, y, groups, len(table))
         self.model_ = train(table, target, settings, weights, validation, read_groups(groups, len(table)), folds=folds)
         self._after_fit(table, target, settings, weights)
@@ -227,6 +221,16 @@ class Estimator(BaseEstimator):
         if len(getattr(y, "shape", ())) == 2:
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 3)
         return table, target, settings, self._weigh(target, sample_weight)
+
+    def _read_validation(
+        self, X_val: Any, y_val: Any, columns: tuple[Column, ...], named: bool, classes: np.ndarray | None
+    ) -> tuple[Table, Target] | None:
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val must be given together")
+        if X_val is None:
+            return None
+        with default_n_jobs(self.n_jobs):
+            return match_table(X_val, columns, named, type(self).__name__), match_target(y_val, classes)
 
     def _weigh(self, target: Target, sample_weight: Any) -> np.ndarray | None:
         return None if sample_weight is None else check_weights(sample_weight, len(target))

@@ -36,6 +36,7 @@ PARAMETERS = {
         "None chooses it along with the size of the default tree, and is 0 for any other.",
     ),
     "confidence": ("float", 'For pruning="error": the confidence level, J48\'s -C. A lower one prunes more.'),
+    "keep_on_tie": ("bool", 'For pruning="post" or "both": keep a subtree that does exactly as well as a leaf.'),
     "validation_fraction": (
         "float",
         "The share of the rows held out for pruning or early stopping that needs validation rows, unless `fit` is "

@@ -1,6 +1,6 @@
 """The single trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +12,15 @@ from phishtree.estimators.base import Classifier, Estimator
 from phishtree.estimators.docstrings import documented
 from phishtree.learn.algorithms import TRAITS
 from phishtree.learn.settings import Settings
+from phishtree.runtime.errors import InputError
+from phishtree.table.targets import match_target, to_target
 from phishtree.tree.algorithms import Pruning
 
 if TYPE_CHECKING:
+    from phishtree.learn.tracing.replay import Replay
+    from phishtree.render.drawing import Exploration
     from phishtree.render.rules import Rule
+    from phishtree.render.trace import Candidates, TraceReport
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -62,6 +67,7 @@ class GreedyTree(SingleTree):
     scoring: str | None = None
     cv: Any = None
     validation_fraction: float = TRAITS["cart"].validation_fraction
+    keep_on_tie: bool = Settings.keep_on_tie
     max_leaf_nodes: int | None = None
     min_weight_fraction_leaf: float = Settings.min_weight_fraction_leaf
 
@@ -71,6 +77,44 @@ class GreedyTree(SingleTree):
 
         alphas, impurities = cost_path(*self._read(X, y, sample_weight))
         return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+    def candidates(
+        self, X: Any, y: Any, node: int = 0, sample_weight: Any = None, *, groups: Any = None
+    ) -> "Candidates":
+        """Every column's best split at a node, the chosen one first. The other arguments are what `fit` was given."""
+        from phishtree.render.trace import Candidates
+
+        return Candidates(self._model, self._replay(X, y, sample_weight, groups).contest(node))
+
+    def trace(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None, groups: Any = None
+    ) -> "TraceReport":
+        """The candidates at every split as it was grown, then each pruning decision. Pass what `fit` was given."""
+        from phishtree.render.trace import TraceReport
+
+        model = self._model
+        validation = self._read_validation(X_val, y_val, model.columns, model.named, model.classes)
+        return TraceReport(**vars(self._replay(X, y, sample_weight, groups).trace(validation)))
+
+    def explore(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> "Exploration":
+        """The explorer with each node's runners-up, for a notebook to show or to `save`. Pass what `fit` was given."""
+        from phishtree.render.drawing import Exploration
+
+        return Exploration(self._model, self._replay(X, y, sample_weight, groups).main_contests())
+
+    def _replay(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> "Replay":
+        from phishtree.estimators.splitting import read_folds, read_groups
+        from phishtree.learn.folds import RowStructure
+        from phishtree.learn.tracing.replay import Replay
+
+        model, table = self._model, self._match(X)
+        target = match_target(y, model.classes)
+        if model.classes is not None and target.values.max() >= len(model.classes):
+            raise InputError("y has a class that the tree never saw; pass what `fit` was given")
+        # C4.5's smallest branch depends on how many classes y declares.
+        target = replace(target, n_declared=to_target(y, model.classes is None).n_declared)
+        structure = RowStructure(read_groups(groups, len(table)), None, read_folds(self.cv, X, y, groups, len(table)))
+        return Replay(model, table, target, self._weigh(target, sample_weight), structure)
 
     @property
     def ccp_alpha_(self) -> float | None:

@@ -35,6 +35,7 @@ class Settings:
     cv: int | None = None
     smoothing: float | None = None
     confidence: float = 0.25
+    keep_on_tie: bool = False
     validation_fraction: float | None = None
     n_estimators: int | None = None
     bootstrap: bool = True
@@ -77,6 +78,8 @@ class Settings:
             raise InputError("an optimal tree has two branches at each split, so it cannot be multiway")
         if self.ccp_alpha and self.pruning != "cost":
             raise InputError(f"ccp_alpha={self.ccp_alpha!r} needs pruning='cost', but pruning is {self.pruning!r}")
+        if self.keep_on_tie and self.pruning not in ("post", "both"):
+            raise InputError(f"keep_on_tie needs pruning 'post' or 'both', but pruning is {self.pruning!r}")
         if self.scoring == "roc_auc" and self.pruning in ("pre", "post", "both"):
             raise InputError(f"pruning={self.pruning!r} judges one node at a time, which scoring='roc_auc' cannot")
 
@@ -179,6 +182,7 @@ _CONSTRAINTS = {
     "confidence": _number(lambda value: 1e-9 <= value <= 0.5, "a number above 0 and up to 0.5"),
     "validation_fraction": _number(lambda value: 0 < value < 1, "a number between 0 and 1"),
     "n_estimators": _whole(1),
+    "keep_on_tie": _FLAG,
     "bootstrap": _FLAG,
     "learning_rate": _number(lambda value: 0 < value < math.inf, "a number above 0"),
     "l2_regularization": _NOT_NEGATIVE,

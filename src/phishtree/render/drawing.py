@@ -1,6 +1,8 @@
 """Pictures of a tree, in the form that a file's suffix asks for."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from phishtree.render import explorer, wording
@@ -10,6 +12,7 @@ from phishtree.render.text import text_tree
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
 from phishtree.tree.model import Model
+from phishtree.tree.trace import Contest
 from phishtree.tree.view import TreeView
 
 FORMS = {
@@ -56,7 +59,27 @@ def to_svg(model: Model, max_depth: int | None = None, tree: int = 0) -> str:
     return document[document.index("<svg") :]
 
 
-def notebook_html(model: Model) -> str:
+def notebook_html(model: Model, contests: Sequence[Contest] = ()) -> str:
     """The explorer, with the picture in its place wherever scripts do not run."""
     picture = to_svg(model)
-    return picture if len(model.trees[0]) > NOTEBOOK_NODES else explorer.fragment(model, fallback=picture)
+    return (
+        picture
+        if len(model.trees[0]) > NOTEBOOK_NODES
+        else explorer.fragment(model, fallback=picture, contests=contests)
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Exploration:
+    """The explorer with the runners-up at its nodes. A notebook shows it."""
+
+    model: Model
+    contests: Sequence[Contest]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as an HTML page that works offline."""
+        with replacing(path) as file:
+            file.write(explorer.page(self.model, contests=self.contests).encode())
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.model, self.contests)

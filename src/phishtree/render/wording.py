@@ -14,6 +14,14 @@ ALGORITHM_NAMES = {
     "forest": "Forest",
     "boosted": "Boosting",
 }
+SCORE_MEANINGS = {
+    "gain": "Gain is the entropy, in bits, that a split removes.",
+    "gain ratio": "Gain ratio is the entropy that a split removes, over the entropy of its branches' sizes.",
+    "Gini decrease": "Gini decrease is the fall in the chance that two rows drawn at random differ in class.",
+    "variance decrease": "Variance decrease is the fall in the mean squared distance from the mean.",
+    "error decrease": "Error decrease is the fall in the mean distance from the median.",
+    "deviance decrease": "Deviance decrease is the fall in half the mean Poisson deviance.",
+}
 
 
 def amount(weight: float) -> str:
@@ -97,6 +105,16 @@ def missing_notes(view: TreeView) -> list[str]:
 
 def score_text(view: TreeView, score: float) -> str:
     return f"{view.model.score_name} {figure(score)}"
+
+
+def score_meaning(model: Model) -> str:
+    """What a split's score measures, and how it decides."""
+    if model.aggregation == "sum":
+        return "The score is the fall in the loss that the split is expected to bring."
+    meaning = SCORE_MEANINGS.get(model.score_name, "The score is the fall in the training loss at this split.")
+    if model.score_name == "gain ratio":
+        return f"{meaning} The highest wins, among splits of at least average gain."
+    return f"{meaning} The highest wins." if model.algorithm in ("id3", "cart") else meaning
 
 
 def model_name(model: Model) -> str:

@@ -29,6 +29,7 @@ class Training:
     folds: int = 0
     method: str | None = None
     scores: Scores | None = None
+    data: Dataset | None = None  # None if the file was streamed.
 
     @property
     def remarks(self) -> list[str]:
@@ -68,7 +69,7 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class
     by_class = parse_class_weight(class_weight, data.target)
     model = fit(data, settings, by_class)
     if min(folds, len(data.table)) < 2:
-        return Training(model, settings, data.reading)
+        return Training(model, settings, data.reading, data=data)
     assigned = folds_of(data, folds, settings.random_state)
     fold_settings = settings
     if settings.time_limit:  # All the folds together take as long as the model itself.
@@ -78,7 +79,7 @@ def train_and_score(data: Dataset, settings: Settings, folds: int = FOLDS, class
     scores = with_coverage(scores, settings, held_out.target, held_out.predictions)
     if by_class and scores.warning:
         scores = replace(scores, warning=f"{scores.warning} Class weights shift probabilities from the true rates.")
-    return Training(model, settings, data.reading, len(held_out.nodes), describe_folds(data, assigned), scores)
+    return Training(model, settings, data.reading, len(held_out.nodes), describe_folds(data, assigned), scores, data)
 
 
 def with_coverage(scores: Scores, settings: Settings, target: Target, predictions: np.ndarray) -> Scores:

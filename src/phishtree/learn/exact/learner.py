@@ -13,7 +13,7 @@ from phishtree.learn.exact.policy import Policy, make_policy
 from phishtree.learn.exact.pruning.error_based import error_prune
 from phishtree.learn.exact.pruning.error_estimate import collapse
 from phishtree.learn.exact.pruning.trimming import keep_best_leaves
-from phishtree.learn.exact.sample import make_sample
+from phishtree.learn.exact.sample import Sample, make_sample
 from phishtree.learn.monotonic import monotonic_directions
 from phishtree.learn.ordered_levels import list_ordered_levels
 from phishtree.learn.training_set import TrainingSet
@@ -70,9 +70,7 @@ class ExactLearner:
         data, encoded, policy = self.data, self.encoded, self.policy
         sample = make_sample(encoded, data.target, data.weights_of(repeats), policy, last_tree)
         prunes_by_error = data.settings.pruning == "error"
-        pruning_sample = sample
-        if prunes_by_error and policy.fractional_missing and encoded.has_missing:  # Growing will overwrite rows.
-            pruning_sample = sample._replace(rows=sample.rows.copy(), weights=sample.weights.copy())
+        pruning_sample = self.sample_for_pruning(sample)
         most_leaves = self._best_first_leaves(len(sample.rows), sample.n_outputs)
         builder = grow_nodes(encoded, sample, policy, seed, threads, most_leaves)
         if policy.predicts_medians:
@@ -81,7 +79,13 @@ class ExactLearner:
             collapse(builder)
         if prunes_by_error:
             builder = error_prune(builder, encoded, pruning_sample, policy, data.settings.confidence)
-        return self._finish(builder, sample.is_regression)
+        return self.finish(builder, sample.is_regression)
+
+    def sample_for_pruning(self, sample: Sample) -> Sample:
+        """Error pruning needs the rows again, and growing overwrites them if it makes fractional instances."""
+        if self.data.settings.pruning == "error" and self.policy.fractional_missing and self.encoded.has_missing:
+            return sample._replace(rows=sample.rows.copy(), weights=sample.weights.copy())
+        return sample
 
     def _best_first_leaves(self, n_rows: int, n_outputs: int) -> int:
         """The number of leaves at which best-first growth should stop, or 0 to grow the whole tree."""
@@ -94,7 +98,7 @@ class ExactLearner:
             most_leaves = max(MOST_CLASS_VALUES, MOST_CLASS_VALUES_A_ROW * n_rows) // n_outputs
         return int(most_leaves) if most_leaves < n_rows else 0
 
-    def _finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
+    def finish(self, builder: TreeBuilder, is_regression: bool) -> Tree:
         multiway_levels = self.encoded.n_levels * self.policy.multiway
         tree = list_ordered_levels(build_tree(builder, multiway_levels, is_regression), self.encoded.table.columns)
         most_leaves = self.data.settings.max_leaf_nodes

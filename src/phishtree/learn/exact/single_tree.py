@@ -18,7 +18,7 @@ from phishtree.learn.exact.pruning.cost_complexity import (
     pruning_path,
 )
 from phishtree.learn.exact.pruning.reduced_error import post_prune, pre_prune
-from phishtree.learn.exact.pruning.tuning import Tuner
+from phishtree.learn.exact.pruning.tuning import Choice, Tuner
 from phishtree.learn.fitted import FittedTrees
 from phishtree.learn.folds import PARALLEL_FOLD_CELLS, Fold
 from phishtree.learn.settings import Settings
@@ -58,7 +58,9 @@ def cost_path(
     table: Table, target: Target, settings: Settings, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The alphas at which the unpruned tree shrinks, and the impurity of its leaves from each on."""
-    data = make_training_set(table, target, weights, replace(settings, pruning="none", ccp_alpha=None))
+    data = make_training_set(
+        table, target, weights, replace(settings, pruning="none", ccp_alpha=None, keep_on_tie=False)
+    )
     (tree,) = fit_single_tree(data, None).trees
     return pruning_path(tree, criterion_for(settings.criterion, target).impurity(data.target.values, data.weights))
 
@@ -96,20 +98,25 @@ def _grow_and_prune_by_cost(learner: ExactLearner, validation: ValidationSet | N
     return cost_prune(tree, order, alpha), {"chosen_alpha": float(alpha)}
 
 
-def _grow_and_tune(learner: ExactLearner, validation: ValidationSet | None) -> Pruned:
-    data, tuner = learner.data, Tuner(learner)
-    learners = [learner.with_min_leaf_rows(size) for size in tuner.leaf_sizes]
+def tune(tuner: Tuner, validation: ValidationSet | None) -> Choice:
+    data = tuner.learner.data
+    learners = [tuner.learner.with_min_leaf_rows(size) for size in tuner.leaf_sizes]
     folds = _make_folds(data) if validation is None else []
-    with Progress("Growing and pruning", len(learners) * max(len(folds), 1) + 1) as progress:
+    with Progress("Growing and pruning", len(learners) * max(len(folds), 1)) as progress:
         if folds:
             results = _cross_validate(learners, folds, tuner.losses, progress)
         else:  # A table too small for folds is judged on its own rows.
             judges = validation or data.as_validation(np.ones(len(data), bool))
             results = [[tuner.losses(each.grow(None, data.seed(), data.threads), judges)] for each in learners]
-        losses = np.array([sum(losses for losses, _ in by_fold) for by_fold in results])
-        n_leaves = np.array([np.mean([leaves for _, leaves in by_fold], axis=0) for by_fold in results])
-        choice = tuner.choose(losses, n_leaves)
-        full_tree = _grow_last(learner.with_min_leaf_rows(choice.min_leaf_rows))
+    losses = np.array([sum(losses for losses, _ in by_fold) for by_fold in results])
+    n_leaves = np.array([np.mean([leaves for _, leaves in by_fold], axis=0) for by_fold in results])
+    return tuner.choose(losses, n_leaves)
+
+
+def _grow_and_tune(learner: ExactLearner, validation: ValidationSet | None) -> Pruned:
+    tuner = Tuner(learner)
+    choice = tune(tuner, validation)
+    full_tree = _grow_last(learner.with_min_leaf_rows(choice.min_leaf_rows))
     tree = tuner.prune(full_tree, choice.price)
     return tree, {
         "chosen_alpha": alpha_for_size(full_tree, int(np.count_nonzero(tree.n_children))),

@@ -1,23 +1,29 @@
 """What the explorer's script is told about a tree. All wording is done here, once."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from phishtree.render import palette, wording
 from phishtree.render.explorer.abbreviations import abbreviate
 from phishtree.render.key import Key
+from phishtree.render.trace import figures_of
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE
 from phishtree.tree.model import Model
+from phishtree.tree.trace import Contest
 from phishtree.tree.view import Node, TreeView
 
+MOST_RUNNERS_UP = 4
 _ARRAYS = (
     *("column", "first_child", "n_children", "missing_branch", "other_branch"),
     *("level_start", "levels", "level_branch", "weight", "value", "score"),
 )
 
 
-def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[str, Any]:
+def payload(
+    model: Model, max_depth: int | None = None, tree: int = 0, contests: Sequence[Contest] = ()
+) -> dict[str, Any]:
     """Plain JSON values. The whole tree is always there: `max_depth` says how much starts unfolded."""
     wording.check_depth(max_depth)
     view = TreeView(model, tree)
@@ -30,6 +36,8 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
         "title": wording.title(view),
         "notes": wording.notes(view),
         "score_name": model.score_name,
+        "score_meaning": wording.score_meaning(model),
+        "contests": {str(each.node): _contest(model, each) for each in contests},
         "weighted": model.weighted,
         "n_trees": len(model.trees) if model.is_ensemble else None,
         "n_nodes": view.n_nodes,
@@ -50,6 +58,33 @@ def payload(model: Model, max_depth: int | None = None, tree: int = 0) -> dict[s
             **words,
         },
     }
+
+
+def _contest(model: Model, contest: Contest) -> dict[str, Any]:
+    """The chosen split and the best of the others, each with its score and any figures that led to it."""
+    *steps, (_, scores) = figures_of(model, contest).items()
+    offered = [(at, each) for at, each in enumerate(contest.candidates) if each.split]
+    entries = []
+    for at, each in offered[: 1 + MOST_RUNNERS_UP]:
+        working = [f"{name} {texts[at]}" for name, texts in steps if texts[at] and (name != "penalty" or each.penalty)]
+        entries.append(
+            {
+                "column": each.column,
+                "split": each.split,
+                "score": scores[at],
+                "working": " · ".join(filter(None, [*working, each.note])),
+            }
+        )
+    remarks = []
+    if len(offered) > len(entries):
+        remarks.append(f"{wording.counted(len(offered) - len(entries), 'other column')} scored less.")
+    elif len(offered) == 1:
+        remarks.append("No other column offers a split here.")
+    if contest.average_gain is not None:
+        remarks.append(f"The average gain is {contest.average_gain:.4f}.")
+    if contest.was_raised:
+        remarks.append("Pruning raised this split from further down, where it won with these figures.")
+    return {"entries": entries, "remarks": " ".join(remarks)}
 
 
 def _column(column: Column) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The explorer's scripts and styles, and HTML that carries them."""
 
 import html
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import orjson
 from phishtree.render import wording
 from phishtree.render.explorer.data import payload
 from phishtree.tree.model import Model
+from phishtree.tree.trace import Contest
 from phishtree.tree.view import TreeView
 
 ASSETS = Path(__file__).with_name("assets")
@@ -36,9 +38,11 @@ def stylesheet() -> str:
     return _asset("palette.css") + _asset("explorer.css")
 
 
-def fragment(model: Model, max_depth: int | None = None, tree: int = 0, fallback: str = "") -> str:
+def fragment(
+    model: Model, max_depth: int | None = None, tree: int = 0, fallback: str = "", contests: Sequence[Contest] = ()
+) -> str:
     """Self-contained HTML for any page, any number of times. `fallback` is markup shown until scripts run."""
-    data = orjson.dumps(payload(model, max_depth, tree)).decode().replace("<", "\\u003c")
+    data = orjson.dumps(payload(model, max_depth, tree, contests)).decode().replace("<", "\\u003c")
     return (
         f"<style>{stylesheet()}</style>\n"
         f'<div data-phishtree-explorer>{fallback}<script type="application/json">{data}</script></div>\n'
@@ -46,12 +50,12 @@ def fragment(model: Model, max_depth: int | None = None, tree: int = 0, fallback
     )
 
 
-def page(model: Model, max_depth: int | None = None, tree: int = 0) -> str:
+def page(model: Model, max_depth: int | None = None, tree: int = 0, contests: Sequence[Contest] = ()) -> str:
     """A whole document that works offline."""
     return _asset("page.html").format(
         title=html.escape(wording.title(TreeView(model, tree))),
         style=_asset("page.css"),
-        explorer=fragment(model, max_depth, tree, "<noscript>The tree explorer needs JavaScript.</noscript>"),
+        explorer=fragment(model, max_depth, tree, "<noscript>The tree explorer needs JavaScript.</noscript>", contests),
     )
 
 

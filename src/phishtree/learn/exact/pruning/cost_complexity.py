@@ -53,7 +53,12 @@ def find_pruning_order(tree: Tree, gains: np.ndarray | None = None) -> PruningOr
 
 
 def cost_prune(tree: Tree, order: PruningOrder, alpha: float) -> Tree:
-    return trim(tree, order.alphas > alpha * (1 + ROUNDING)) if alpha else tree
+    return trim(tree, splits_kept(order, alpha)) if alpha else tree
+
+
+def splits_kept(order: PruningOrder, alpha: float) -> np.ndarray:
+    """An alpha of 0 keeps even the splits that gain nothing."""
+    return order.alphas > (alpha * (1 + ROUNDING) if alpha else -1)
 
 
 def alpha_for_size(tree: Tree, n_splits: int) -> float:

@@ -4,6 +4,7 @@ Bottom-up, each node becomes whichever expects the fewest errors: a leaf, the su
 child's subtree given all of the node's rows.
 """
 
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -39,14 +40,26 @@ ROWS_BETWEEN_PAUSES = 2_000_000
 NO_SPACE = -1
 # As a frame's node: a branch that raising would add.
 NEW_LEAF = -1
+KEPT, PRUNED, RAISED = range(3)
 
 
 def error_prune(
-    builder: TreeBuilder, encoded: EncodedTable, sample: Sample, policy: Policy, confidence: float
+    builder: TreeBuilder,
+    encoded: EncodedTable,
+    sample: Sample,
+    policy: Policy,
+    confidence: float,
+    watch: Callable[[np.ndarray], None] | None = None,
 ) -> TreeBuilder:
-    """`sample` holds the training rows. Without fractional instances, they must lie as growing left them."""
+    """`sample` holds the training rows. Without fractional instances, they must lie as growing left them.
+
+    `watch` is told of each decision: the split's score, the outcome, and the errors expected of a leaf, of the
+    subtree, and of the raised branch (NaN if that is a leaf).
+    """
     n_rows = len(sample.rows)
     state = _make_state(builder, encoded, sample, policy, confidence)
+    if watch:
+        state = state._replace(decision=np.full(5, np.nan))
     n_frames, outcome = 1, OUT_OF_SPACE
     while outcome != DONE:
         checkpoint()
@@ -57,7 +70,10 @@ def error_prune(
             frames=lengthened(state.frames, n_frames, 2 * len(builder.nodes) + 2 * n_rows),
             expected_errors=lengthened(state.expected_errors, len(state.expected_errors), len(builder.nodes)),
         )
-        outcome, n_frames = _prune(state, n_frames, ROWS_BETWEEN_PAUSES)
+        outcome, n_frames = _prune(state, n_frames, 0 if watch else ROWS_BETWEEN_PAUSES)
+        if watch and not np.isnan(state.decision[0]):
+            watch(state.decision)
+            state.decision.fill(np.nan)
     return without_spare(state.builder)
 
 
@@ -85,6 +101,7 @@ def _make_state(
         new_levels=NewLevels(
             np.zeros(encoded.most_levels, np.int64), np.empty(most_branches, np.int64), make_sort_buffers(most_branches)
         ),
+        decision=np.empty(0),
     )
 
 
@@ -146,14 +163,23 @@ def _decide(state: PrunerState, n_frames: int) -> int:
         if nodes[child].weight > nodes[heaviest].weight - J48_TOLERANCE:  # Of equal branches, J48 raises the last.
             heaviest = child
     as_raised = as_leaf
-    if node.n_children > 0 and nodes[heaviest].n_children > 0:
-        as_raised = _expected_if_raised(state, n_frames, heaviest, as_it_is + SLACK)
+    is_watched = len(state.decision) > 0 and node.n_children > 0
+    can_raise = node.n_children > 0 and nodes[heaviest].n_children > 0
+    if can_raise:
+        as_raised = _expected_if_raised(state, n_frames, heaviest, np.inf if is_watched else as_it_is + SLACK)
         if as_raised == NO_SPACE:
             return NO_SPACE
+    outcome = RAISED if as_raised < as_it_is + SLACK else KEPT
     if node.n_children == 0 or as_leaf < min(as_it_is, as_raised) + SLACK:
+        outcome = PRUNED
+    if is_watched:
+        decision = state.decision
+        decision[0], decision[1] = node.score, float(outcome)
+        decision[2], decision[3], decision[4] = as_leaf, as_it_is, as_raised if can_raise else np.nan
+    if outcome == PRUNED:
         node.n_children = 0
         state.expected_errors[frame.node] = as_leaf
-    elif as_raised < as_it_is + SLACK:
+    elif outcome == RAISED:
         copy(nodes[frame.node :], nodes[heaviest:], 1)
         node.start, node.n_rows = frame.start, frame.n_rows
         frame.is_opened, frame.is_stale = False, True

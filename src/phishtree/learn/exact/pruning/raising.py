@@ -51,6 +51,7 @@ class PrunerState(NamedTuple):
     expected_errors: np.ndarray  # By node: of its pruned subtree.
     class_weights: np.ndarray  # Of a leaf, with the rows that raising would bring it.
     new_levels: NewLevels
+    decision: np.ndarray  # Empty unless the pruning is watched: see `error_prune`.
 
 
 @inlined

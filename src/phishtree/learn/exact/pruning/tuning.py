@@ -67,7 +67,7 @@ class Tuner:
 
     def losses(self, tree: Tree, validation: ValidationSet) -> tuple[np.ndarray, np.ndarray]:
         """The tree's total validation loss by smoothing and price, and its number of leaves by price."""
-        first_step = self.prices.searchsorted(self._removal_prices(tree))
+        first_step = self.prices.searchsorted(self.removal_prices(tree))
         class_weights, row_weight = class_weights_by_node(tree, validation), self.learner.data.row_weight
         loss = CLASS_LOSSES.get(self.scoring, ERRORS)
         losses, n_leaves = score_subtrees(
@@ -96,15 +96,18 @@ class Tuner:
         return Choice(self.leaf_sizes[size], self.smoothings.item(smoothing), self.prices[price])
 
     def prune(self, tree: Tree, price: float) -> Tree:
-        return trim(tree, self._removal_prices(tree) > price)
+        return trim(tree, self.removal_prices(tree) > price)
 
-    def _removal_prices(self, tree: Tree) -> np.ndarray:
+    def removal_prices(self, tree: Tree) -> np.ndarray:
         """By node: the price of a leaf from which it is not split."""
+        return find_pruning_order(tree, self.deviance_gains(tree)).alphas
+
+    def deviance_gains(self, tree: Tree) -> np.ndarray:
         if self.learner.policy.criterion == ENTROPY:
             nats = np.maximum(tree.gain, 0) * math.log(2)
         else:
             nats = entropy_gains(tree)
-        return find_pruning_order(tree, nats * (2 / self.learner.data.row_weight)).alphas
+        return nats * (2 / self.learner.data.row_weight)
 
 
 def _ranking_loss(probabilities: np.ndarray, class_weights: np.ndarray) -> float:

@@ -3,7 +3,7 @@
 const MOST_CLASS_ROWS = 30;
 
 function nodeDetails(tree, node, reveal) {
-  const { weight, answer, score, colour } = tree.nodes;
+  const { weight, answer, colour } = tree.nodes;
   const column = tree.splitColumn(node);
   const share = `${tree.support(node, "training row")} · ${percent(weight[node] / (weight[0] || 1))} of all`;
   const isClassColour = !column && tree.risk_class === null; // Otherwise the colour shows risk.
@@ -16,12 +16,34 @@ function nodeDetails(tree, node, reveal) {
       {},
       weight[node] ? share : "No training row came here, so it answers as its parent would.",
     ),
-    column && element("p.pt-quiet", {}, `${tree.score_name} ${figure(score[node])}`),
     column && !tree.labels.length && element("p.pt-quiet", {}, `value ${answer[node]}`),
     weight[node] > 0 && classTable(tree, node),
+    ...(column ? whyThisSplit(tree, node) : []),
     element("p.pt-kicker", {}, "Rule"),
     ruleList(tree, node, reveal),
     tree.notes.length > 0 && element("p.pt-quiet.pt-notes", {}, tree.notes.join(" ")),
+  ];
+}
+
+/** The split's score and what it means, then the columns that it beat, if the training rows were at hand. */
+function whyThisSplit(tree, node) {
+  const contest = tree.contests[node];
+  const row = ({ column, split, score, working }) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, element("b", {}, column), ` ${split}`, working && element("small", {}, working)),
+      element("td", {}, score),
+    );
+  const head = element("tr", {}, element("td"), element("td", {}, tree.score_name));
+  return [
+    element("p.pt-kicker", {}, contest ? "This split and its runners-up" : "This split"),
+    !contest && element("p", {}, `${tree.score_name} ${figure(tree.nodes.score[node])}`),
+    element("p.pt-quiet.pt-meaning", {}, tree.score_meaning),
+    contest &&
+      element("table.pt-classes.pt-contest", {}, element("thead", {}, head), element("tbody", {}, contest.entries.map(row))),
+    contest?.remarks && element("p.pt-quiet", {}, contest.remarks),
+    !contest && "0" in tree.contests && element("p.pt-quiet", {}, "Only the largest nodes list their runners-up."),
   ];
 }
 

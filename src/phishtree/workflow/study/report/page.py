@@ -11,6 +11,7 @@ from phishtree.workflow.cross_validation import predict_held_out
 from phishtree.workflow.study import wording
 from phishtree.workflow.study.comparison import Study
 from phishtree.workflow.study.report import axes, charts
+from phishtree.workflow.tracing import explorer_contests
 from phishtree.workflow.training import importances
 
 MOST_FEATURES = 10
@@ -40,5 +41,9 @@ def report_html(study: Study) -> str:
         confusion=charts.confusion(study, held_out),
         features=used[:MOST_FEATURES],
         n_used=len(used),
-        explorer=explorer.fragment(model, fallback="<noscript>The tree explorer needs JavaScript.</noscript>"),
+        explorer=explorer.fragment(
+            model,
+            fallback="<noscript>The tree explorer needs JavaScript.</noscript>",
+            contests=explorer_contests(data, model),
+        ),
     )

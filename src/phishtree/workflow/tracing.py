@@ -1,0 +1,21 @@
+"""The working behind a model that was trained on a dataset."""
+
+from phishtree.learn.folds import RowStructure
+from phishtree.learn.tracing.replay import Replay, is_traceable
+from phishtree.learn.weights import weigh_classes
+from phishtree.tree.model import Model
+from phishtree.tree.trace import Contest, Trace
+from phishtree.workflow.preparing import Dataset
+
+
+def trace(data: Dataset, model: Model) -> Trace:
+    return _replay(data, model).trace(data.validation)
+
+
+def explorer_contests(data: Dataset, model: Model) -> list[Contest]:
+    return _replay(data, model).main_contests() if is_traceable(model.algorithm) else []
+
+
+def _replay(data: Dataset, model: Model) -> Replay:
+    weights = weigh_classes(data.target, model.parameters.get("class_weight"), data.weights)
+    return Replay(model, data.table, data.target, weights, RowStructure(data.groups, data.times))
