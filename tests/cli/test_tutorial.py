@@ -1,3 +1,4 @@
+import doctest
 import re
 import shlex
 import shutil
@@ -26,3 +27,8 @@ def test_each_command_prints_what_the_tutorial_shows(part, tmp_path, monkeypatch
         pattern = r"(?:.*\n)*".join(map(re.escape, shown.split("...\n")))
         assert re.fullmatch(pattern, printed), f"{command}\n{printed}"
     assert list(tmp_path.glob("*.svg"))
+
+
+def test_the_python_session_prints_what_the_tutorial_shows():
+    failed, attempted = doctest.testfile(str(ROOT / "docs" / "tutorial.md"), module_relative=False, encoding="utf-8")
+    assert attempted > 0 and not failed

@@ -11,6 +11,8 @@ class Traits:
     defaults: dict[str, Any]  # For the settings that are left as None.
     is_pruned: bool = True
     can_regress: bool = False
+    takes_criterion: bool = False
+    takes_loss: bool = False
     stops_early: bool = False
     is_multiway: bool = False
     is_textbook: bool = False  # It gives its published answers, whatever the settings.
@@ -28,7 +30,7 @@ TRAITS: dict[Algorithm, Traits] = {
         is_textbook=True,
         weights_are_cases=True,
     ),
-    "cart": Traits({"pruning": "cost", "min_samples_leaf": 1}, can_regress=True),
+    "cart": Traits({"pruning": "cost", "min_samples_leaf": 1}, can_regress=True, takes_criterion=True),
     "optimal": Traits(
         {"pruning": "none", "min_samples_leaf": 1, "max_leaf_nodes": 8, "search": "fast"}, is_pruned=False
     ),
@@ -36,12 +38,14 @@ TRAITS: dict[Algorithm, Traits] = {
         {"pruning": "none", "min_samples_leaf": 1, "n_estimators": 100, "max_features": "auto"},
         is_pruned=False,
         can_regress=True,
+        takes_criterion=True,
     ),
     "boosted": Traits(
         {"pruning": "none", "min_samples_leaf": 1, "max_depth": 8, "max_features": 0.33},
         is_pruned=False,
         can_regress=True,
         weights_are_cases=True,
+        takes_loss=True,
         stops_early=True,
         validation_fraction=0.1,
     ),

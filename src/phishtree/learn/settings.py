@@ -68,7 +68,7 @@ class Settings:
         for name, value in self.traits.defaults.items():
             if getattr(self, name) is None:
                 object.__setattr__(self, name, value)
-        if self.loss is not None and self.algorithm != "boosted":
+        if self.loss is not None and not self.traits.takes_loss:
             raise InputError(f"loss={self.loss!r} is for boosted models, not {self.algorithm}")
         if self.quantile != Settings.quantile and self.loss != "quantile":
             raise InputError(f"quantile={self.quantile!r} needs loss='quantile'")

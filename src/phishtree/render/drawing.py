@@ -65,7 +65,7 @@ def notebook_html(model: Model, contests: Sequence[Contest] = ()) -> str:
     return (
         picture
         if len(model.trees[0]) > NOTEBOOK_NODES
-        else explorer.fragment(model, fallback=picture, contests=contests)
+        else explorer.fragment(model, fallback=picture, contests=contests, most_ensemble_nodes=NOTEBOOK_NODES)
     )
 
 

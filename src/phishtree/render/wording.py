@@ -114,6 +114,8 @@ def score_meaning(model: Model) -> str:
     meaning = SCORE_MEANINGS.get(model.score_name, "The score is the fall in the training loss at this split.")
     if model.score_name == "gain ratio":
         return f"{meaning} The highest wins, among splits of at least average gain."
+    if model.algorithm == "optimal":
+        return f"{meaning} It did not choose this split: the search judged whole trees."
     return f"{meaning} The highest wins." if model.algorithm in ("id3", "cart") else meaning
 
 

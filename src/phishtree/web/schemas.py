@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from phishtree.learn.criteria import CRITERIA
 from phishtree.learn.settings import Settings
 from phishtree.phishing.urls.results import Verdict
 from phishtree.table.files.options import ReadOptions
@@ -45,6 +46,8 @@ class TrainingQuery(FileQuery):
     target: str | None = Field(None, description="What to predict; by default the last column.")
     algorithm: Algorithm = Settings.algorithm
     pruning: Pruning | None = Field(None, description="By default the algorithm's own.")
+    keep_on_tie: bool = Field(False, description="Post-pruning keeps a subtree that ties with a leaf.")
+    criterion: str | None = Field(None, description=f"For CART and forests: {', '.join(CRITERIA)}.")
     folds: int = Field(FOLDS, ge=0, le=MAX_FOLDS, description="Folds of cross-validation; 0 turns it off.")
     max_depth: int | None = Field(None, ge=1, le=MAX_CELLS)
     max_leaf_nodes: int | None = Field(None, ge=2, le=MAX_CELLS)
@@ -69,7 +72,16 @@ class TrainingQuery(FileQuery):
     def plan(self) -> TrainingPlan:
         roles = self.model_dump(include={"target", "task", "categorical", "ignore", "keep", "group", "time"})
         settings = self.model_dump(
-            include={"algorithm", "pruning", "scoring", "max_depth", "max_leaf_nodes", "min_samples_leaf"}
+            include={
+                "algorithm",
+                "pruning",
+                "scoring",
+                "max_depth",
+                "max_leaf_nodes",
+                "min_samples_leaf",
+                "criterion",
+                "keep_on_tie",
+            }
         )
         settings |= {
             "n_estimators": self.trees,
@@ -117,6 +129,17 @@ class FileReport(BaseModel):
     unexamined: list[str] = Field(description="Each attachment or file that was not examined, and why.")
     columns: list[str] = Field(description="What `column` may be.")
     sheets: list[str] = Field(description="What `sheet` may be.")
+
+
+class TableOutline(BaseModel):
+    columns: list[str]
+    tasks: list[Literal["classification", "regression"] | None] = Field(description="By column, were it the target.")
+    target: str = Field(description="The column that the file marks as its target, or else the last.")
+    sheets: list[str] = Field(description="What `sheet` may be.")
+    sheet: str | None = Field(description="The sheet that was read.")
+    choices: dict[str, dict[str, Any]] = Field(
+        description="By task and algorithm: each setting's values, default first."
+    )
 
 
 class ModelView(BaseModel):

@@ -126,6 +126,20 @@ def prepare_open(file: TableFile, roles: Roles, options: ReadOptions) -> Dataset
     )
 
 
+def guess_tasks(file: TableFile, options: ReadOptions) -> list[Task | None]:
+    """For each column, the task that it would set as the target. None where that cannot be told."""
+    try:
+        batch, _ = load_columns(file, file.names, file.categorical, options.max_cells)
+    except InputError:  # The fault may lie in a column that will be left out.
+        return [None] * len(file.names)
+    tasks: list[Task | None] = []
+    for name, column in zip(file.names, batch.frame, strict=True):
+        known = column.drop_nulls().drop_nans() if column.dtype.is_float() else column.drop_nulls()
+        is_regression = name not in file.categorical and len(known) > 0 and is_quantity(known)
+        tasks.append("regression" if is_regression else "classification")
+    return tasks
+
+
 def choose(file: TableFile, roles: Roles, set_aside: dict[str, str]) -> ChosenColumns:
     if roles.target and (role := set_aside.get(resolve_names(file, [roles.target])[0])):
         raise InputError(f"{quoted(roles.target)} cannot be both the target and {role}")

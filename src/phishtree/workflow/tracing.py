@@ -13,6 +13,7 @@ def trace(data: Dataset, model: Model) -> Trace:
 
 
 def explorer_contests(data: Dataset, model: Model) -> list[Contest]:
+    """Empty for a model that is not grown split by split."""
     return _replay(data, model).main_contests() if is_traceable(model.algorithm) else []
 
 

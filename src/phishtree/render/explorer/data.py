@@ -9,20 +9,33 @@ from phishtree.render.explorer.abbreviations import abbreviate
 from phishtree.render.key import Key
 from phishtree.render.trace import figures_of
 from phishtree.table.typed import Column
-from phishtree.tree.arrays import TIE
+from phishtree.tree.arrays import TIE, Tree
 from phishtree.tree.model import Model
 from phishtree.tree.trace import Contest
 from phishtree.tree.view import Node, TreeView
 
 MOST_RUNNERS_UP = 4
-_ARRAYS = (
-    *("column", "first_child", "n_children", "missing_branch", "other_branch"),
-    *("level_start", "levels", "level_branch", "weight", "value", "score"),
+# Every tree of an ensemble goes along, to give the model's answer to a sample, unless they have more nodes than this.
+MOST_ENSEMBLE_NODES = 1_000_000
+_ROUTING_ARRAYS = (
+    "column",
+    "first_child",
+    "n_children",
+    "missing_branch",
+    "other_branch",
+    "level_start",
+    "levels",
+    "level_branch",
+    "value",
 )
 
 
 def payload(
-    model: Model, max_depth: int | None = None, tree: int = 0, contests: Sequence[Contest] = ()
+    model: Model,
+    max_depth: int | None = None,
+    tree: int = 0,
+    contests: Sequence[Contest] = (),
+    most_ensemble_nodes: int = MOST_ENSEMBLE_NODES,
 ) -> dict[str, Any]:
     """Plain JSON values. The whole tree is always there: `max_depth` says how much starts unfolded."""
     wording.check_depth(max_depth)
@@ -40,6 +53,7 @@ def payload(
         "contests": {str(each.node): _contest(model, each) for each in contests},
         "weighted": model.weighted,
         "n_trees": len(model.trees) if model.is_ensemble else None,
+        "ensemble": _ensemble(model) if model.is_ensemble and model.n_nodes <= most_ensemble_nodes else None,
         "n_nodes": view.n_nodes,
         "open_depth": None if max_depth is None else int(max_depth),
         "tie": TIE,
@@ -52,11 +66,27 @@ def payload(
         "lists": key.lists,
         "abbreviations": [[*pair] for texts in (names, labels, one_category) for pair in abbreviate(texts).items()],
         "nodes": {
-            **{name: getattr(view.arrays, name).tolist() for name in _ARRAYS},
+            **_routing(view.arrays),
+            "weight": view.arrays.weight.tolist(),
+            "score": view.arrays.score.tolist(),
             "observed": view.observed.tolist() if view.is_smoothed else None,
-            "threshold": [None if threshold == math.inf else threshold for threshold in view.arrays.threshold.tolist()],
             **words,
         },
+    }
+
+
+def _routing(tree: Tree) -> dict[str, list[Any]]:
+    """What it takes to send a sample down a tree."""
+    arrays = {name: getattr(tree, name).tolist() for name in _ROUTING_ARRAYS}
+    return arrays | {"threshold": [None if each == math.inf else each for each in tree.threshold.tolist()]}
+
+
+def _ensemble(model: Model) -> dict[str, Any]:
+    return {
+        "labels": [str(label) for label in model.labels],
+        "baseline": [float(each) for each in model.baseline],
+        "link_function": model.link_function,
+        "trees": [_routing(tree) for tree in model.trees],
     }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from phishtree.render import wording
-from phishtree.render.explorer.data import payload
+from phishtree.render.explorer.data import MOST_ENSEMBLE_NODES, payload
 from phishtree.tree.model import Model
 from phishtree.tree.trace import Contest
 from phishtree.tree.view import TreeView
@@ -18,6 +18,7 @@ _SCRIPTS = (
     "vendor/d3.min.js",
     "dom.js",
     "tree.js",
+    "ensemble.js",
     "card.js",
     "canvas.js",
     "stage.js",
@@ -39,10 +40,15 @@ def stylesheet() -> str:
 
 
 def fragment(
-    model: Model, max_depth: int | None = None, tree: int = 0, fallback: str = "", contests: Sequence[Contest] = ()
+    model: Model,
+    max_depth: int | None = None,
+    tree: int = 0,
+    fallback: str = "",
+    contests: Sequence[Contest] = (),
+    most_ensemble_nodes: int = MOST_ENSEMBLE_NODES,
 ) -> str:
     """Self-contained HTML for any page, any number of times. `fallback` is markup shown until scripts run."""
-    data = orjson.dumps(payload(model, max_depth, tree, contests)).decode().replace("<", "\\u003c")
+    data = orjson.dumps(payload(model, max_depth, tree, contests, most_ensemble_nodes)).decode().replace("<", "\\u003c")
     return (
         f"<style>{stylesheet()}</style>\n"
         f'<div data-phishtree-explorer>{fallback}<script type="application/json">{data}</script></div>\n'

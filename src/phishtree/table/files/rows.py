@@ -77,6 +77,7 @@ class TableFile:
     categorical: list[str] = field(default_factory=list)
     not_features: dict[str, str] = field(default_factory=dict)
     missing: list[tuple[str | None, str]] = field(default_factory=list)
+    sheet: str | None = None
 
     def note(self, text: str) -> None:
         """Add a remark once, however often the file is read."""

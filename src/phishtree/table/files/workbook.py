@@ -54,10 +54,18 @@ def open_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> TableFi
         batch = Batch(cells, skip + 1 + np.arange(len(cells)))
         yield layout.crop(batch if options.lenient else _above_footnotes(batch, layout.positions, file), file)
 
-    file = TableFile(name, kind, [], batches, unit="row", locale=Locale("."))
+    file = TableFile(name, kind, [], batches, unit="row", locale=Locale("."), sheet=sheets[sheet])
     if len(sheets) > 1 and not options.sheet:
         file.notes.append(f"Read {sheets[sheet]!r}, one of {len(sheets)} sheets; --sheet picks another.")
     return layout.describe(file, sample, options)
+
+
+def sheet_names(data: bytes) -> list[str]:
+    """Empty for what is not a workbook, or cannot be read as one."""
+    try:
+        return fastexcel.read_excel(data).sheet_names
+    except _READER_ERRORS:
+        return []
 
 
 def _above_footnotes(batch: Batch, positions: list[int], file: TableFile) -> Batch:

@@ -1,14 +1,14 @@
 """Routes that grow and show trees."""
 
 from functools import cache, partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
 
 from phishtree.phishing.uci import open_model
 from phishtree.web import jobs
 from phishtree.web.bodies import json_response, to_json
-from phishtree.web.schemas import FILE_BODY, PROBLEMS, FileQuery, ModelView, TrainingQuery, TrainingResult
+from phishtree.web.schemas import FILE_BODY, PROBLEMS, FileQuery, ModelView, TableOutline, TrainingQuery, TrainingResult
 from phishtree.web.workers import WorkerPool
 
 
@@ -24,6 +24,11 @@ def add_growing(app: FastAPI, fitters: WorkerPool, readers: WorkerPool) -> None:
     async def list_columns(request: Request, query: Annotated[FileQuery, Query()]) -> list[str]:
         """The names of a table's columns, from which to choose a target."""
         return await readers.run(partial(jobs.read_columns, query.name, query.options()), request)
+
+    @post("/api/outline", response_model=TableOutline)
+    async def outline_a_table(request: Request, query: Annotated[FileQuery, Query()]) -> dict[str, Any]:
+        """A table's columns and sheets, and the settings of /api/train that suit each column as the target."""
+        return await readers.run(partial(jobs.read_outline, query.name, query.options()), request)
 
     @app.get("/api/models/uci", tags=["Trees"], response_model=ModelView)
     def get_the_shipped_tree() -> Response:

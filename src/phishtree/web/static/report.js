@@ -1,11 +1,11 @@
 // What training found: scores to go above the tree, and the details below it.
 
-import { amount, counted, element, percent } from "./view.js";
+import { amount, counted, element, fill, percent } from "./view.js";
 
 const MOST_ROWS = 12;
 const MOST_CLASSES_ACROSS = 6;
-const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
-const threeDecimals = (number) => number.toFixed(3);
+export const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
+export const threeDecimals = (number) => number.toFixed(3);
 
 export function report(training) {
   const { cross_validation: scores, method: how, rows } = training;
@@ -16,7 +16,7 @@ export function report(training) {
     above: [
       scores?.warning && element("p.notice.caution", {}, scores.warning),
       element("dl.scores", {}, scores && scoreTiles(scores), sizeTile(training)),
-      element("p.about", {}, method),
+      element("p.about", {}, [method, training.search_note].filter(Boolean).join(" ")),
     ],
     below: element("div.panels", {}, scores?.classes && classes(scores), importances(training), reading(training)),
   };
@@ -58,9 +58,17 @@ function table(header, rows) {
     element("tr", {}, element("th", { scope: "row" }, name), cells.map((cell) => element("td", {}, cell)));
   const head = element("tr", {}, header.map((name) => element("th", { scope: "col" }, name)));
   const body = element("tbody", {}, rows.slice(0, MOST_ROWS).map(line));
+  const showAll = `Show all ${amount(rows.length)}`;
+  const onclick = ({ target }) => {
+    const expands = body.rows.length < rows.length;
+    fill(body, (expands ? rows : rows.slice(0, MOST_ROWS)).map(line));
+    target.textContent = expands ? `Show the first ${MOST_ROWS}` : showAll;
+    target.ariaExpanded = expands;
+    if (!expands) target.scrollIntoView({ block: "nearest" });
+  };
   return [
     element("div.scroller", {}, element("table", {}, element("thead", {}, head), body)),
-    rows.length > MOST_ROWS && element("small", {}, `and ${amount(rows.length - MOST_ROWS)} more`),
+    rows.length > MOST_ROWS && element("button.plain", { type: "button", "aria-expanded": false, onclick }, showAll),
   ];
 }
 

@@ -95,7 +95,7 @@ export class View {
   }
 }
 
-function labelOf(field) {
+export function labelOf(field) {
   return field.labels[0].firstChild.textContent.trim();
 }
 

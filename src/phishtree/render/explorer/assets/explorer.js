@@ -2,7 +2,6 @@
 
 const FIRST_ROWS = 10;
 const FIRST_DEPTH = 4;
-const SMALL_TREE = 25;
 const LEGEND_CLASSES = 8;
 
 class Explorer {
@@ -43,9 +42,9 @@ class Explorer {
     const { tree, stage } = this;
     const leaves = tree.n_nodes - tree.nodes.n_children.filter(Boolean).length;
     const size = `${counted(tree.n_nodes, "node")} · ${amount(leaves)} ${leaves === 1 ? "leaf" : "leaves"}`;
-    const show = (nodes, smallest) => {
+    const show = (nodes, fit) => {
       stage.unfold(nodes);
-      stage.fit(smallest);
+      fit();
     };
     return element(
       "header.pt-toolbar",
@@ -55,8 +54,8 @@ class Explorer {
       element(
         "div.pt-group",
         {},
-        button("Unfold all", () => show([...tree.depth.keys()], 0)),
-        button("Reset", () => show(this.firstOpen(), 0.7)),
+        button("Unfold all", () => show([...tree.depth.keys()], () => stage.fit())),
+        button("Reset", () => show(this.firstOpen(), () => stage.fitFirst())),
       ),
     );
   }

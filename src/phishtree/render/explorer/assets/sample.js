@@ -4,7 +4,9 @@ class SampleForm {
   /** `onTrace` gets what `Tree.predict` gives, or null while there is no sample. */
   constructor(tree, onTrace) {
     Object.assign(this, { tree, onTrace });
-    const used = [...new Set(tree.nodes.column)].filter((index) => index >= 0);
+    this.ensemble = tree.ensemble && new Ensemble(tree);
+    const trees = [tree, ...(this.ensemble?.trees ?? [])];
+    const used = [...new Set(trees.flatMap(({ nodes }) => nodes.column))].filter((index) => index >= 0);
     this.inputs = new Map(used.map((index) => [index, sampleInput(tree.columns[index])]));
     this.result = element("div.pt-result", { role: "status" });
     const field = ([index, input]) => {
@@ -50,9 +52,11 @@ class SampleForm {
       if (input.value) values[index] = kind === "date" ? input.valueAsNumber / 1000 : Number(input.value);
     }
     const outcome = this.tree.predict(values);
-    const asked = new Set([...outcome.shares.keys()].map((node) => this.tree.nodes.column[node]));
+    const whole = this.ensemble?.predict(values);
+    const asked = whole?.asked ?? new Set([...outcome.shares.keys()].map((node) => this.tree.nodes.column[node]));
     const lacking = [...asked].filter((index) => Number.isNaN(values[index]));
-    fill(this.result, sampleAnswer(this.tree, outcome, lacking));
+    const answer = whole ? ensembleAnswer(this.ensemble, whole, this.tree, outcome) : treeAnswer(this.tree, outcome);
+    fill(this.result, answer, missingNote(this.tree, outcome, lacking));
     this.markAsked(asked);
     this.onTrace(outcome);
   }
@@ -72,12 +76,9 @@ function sampleInput({ name, kind, categories, meanings }) {
   return element("select", named, element("option", { value: "" }, "(missing)"), categories.map(option));
 }
 
-function sampleAnswer(tree, { scores, winner, leaves }, lacking) {
+function treeAnswer(tree, { scores, winner }) {
   const answer = tree.labels.length ? [swatch(tree.colours[winner]), tree.labels[winner]] : figure(scores[0]);
-  const names = lacking.slice(0, 3).map((index) => tree.columns[index].name);
-  const more = lacking.length > 3 ? ` and ${lacking.length - 3} more` : "";
-  const mixed = leaves.length > 1 ? `, so ${amount(leaves.length)} leaves are averaged` : "";
-  const source = tree.n_trees ? `This tree's part (the model has ${amount(tree.n_trees)})` : "Prediction";
+  const source = tree.n_trees ? `This tree's part (all ${amount(tree.n_trees)} are too large to include)` : "Prediction";
   return [
     element("p.pt-kicker", {}, source),
     element("p.pt-subject.pt-prediction", {}, answer),
@@ -85,7 +86,22 @@ function sampleAnswer(tree, { scores, winner, leaves }, lacking) {
     tree.risk_class !== null &&
       tree.risk_class !== winner &&
       element("p.pt-quiet", {}, `${tree.risk_name}: ${percent(scores[tree.risk_class])}`),
-    lacking.length > 0 &&
-      element("p.pt-quiet", {}, `Missing on the way: ${names.join(", ")}${more}${mixed}.`),
   ];
+}
+
+/** The whole model's answer, then the part of the tree that is shown. */
+function ensembleAnswer({ labels, trees }, { scores, winner }, tree, { leaves: [leaf] }) {
+  return [
+    element("p.pt-kicker", {}, `Prediction of all ${counted(trees.length, "tree")}`),
+    element("p.pt-subject.pt-prediction", {}, labels.length ? labels[winner] : figure(scores[0])),
+    labels.length > 0 && element("p.pt-probability", {}, `probability ${percent(scores[winner])}`),
+    element("p.pt-quiet", {}, `The tree shown gives ${tree.nodes.answer[leaf]}.`),
+  ];
+}
+
+function missingNote(tree, { leaves }, lacking) {
+  const names = lacking.slice(0, 3).map((index) => tree.columns[index].name);
+  const more = lacking.length > 3 ? ` and ${lacking.length - 3} more` : "";
+  const mixed = leaves.length > 1 ? `, so ${amount(leaves.length)} leaves are averaged` : "";
+  return lacking.length > 0 && element("p.pt-quiet", {}, `Missing on the way: ${names.join(", ")}${more}${mixed}.`);
 }

@@ -2,6 +2,9 @@
 // become elements, so the cost of a frame does not grow with the tree.
 
 const READABLE_SCALE = 0.4;
+// A tree of up to this many nodes opens whole. A larger one opens no smaller than FIRST_SCALE.
+const SMALL_TREE = 40;
+const FIRST_SCALE = 0.7;
 const MARGIN = 28;
 
 class Stage {
@@ -29,7 +32,7 @@ class Stage {
       this.repaint();
     });
     this.handle = d3.select(this.root).call(this.zoom).on("dblclick.zoom", null);
-    new ResizeObserver(() => (this.isPositioned ? this.repaint() : this.fit(0.7))).observe(this.root);
+    new ResizeObserver(() => (this.isPositioned ? this.repaint() : this.fitFirst())).observe(this.root);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.repaint());
   }
 
@@ -149,6 +152,12 @@ class Stage {
     this.zoom.scaleTo(this.handle, Math.max(scale, smallest));
     this.zoom.translateTo(this.handle, right / 2, (top + bottom) / 2);
     if (scale < smallest) this.bringIntoView(focus);
+  }
+
+  /** A small tree is shown whole, unless its cards could then not be read. */
+  fitFirst() {
+    this.fit();
+    if (this.tree.size > SMALL_TREE || this.view.k < READABLE_SCALE) this.fit(FIRST_SCALE);
   }
 
   scale(factor) {

@@ -6,10 +6,9 @@ const AS_MISSING = -1;
 class Tree {
   constructor(payload) {
     Object.assign(this, payload);
-    const { weight } = this.nodes;
     this.nodes = { ...this.nodes, observed: this.nodes.observed ?? this.nodes.value };
     this.shortForms = new Map(this.abbreviations);
-    this.size = weight.length;
+    this.size = this.nodes.column.length;
     this.parent = new Int32Array(this.size).fill(-1);
     this.depth = new Int32Array(this.size);
     this.below = new Int32Array(this.size);
