@@ -28,6 +28,8 @@ CASES = [
     {"algorithm": "cart", "pruning": "error", "min_samples_leaf": 0.02},
     {"algorithm": "cart", "ccp_alpha": 0.01},
     {"algorithm": "cart", "n_classes": 0},
+    {"algorithm": "cart", "n_classes": 0, "criterion": "absolute_error"},
+    {"algorithm": "cart", "n_classes": 0, "criterion": "poisson", "pruning": "pre"},
     {"algorithm": "cart", "n_classes": 0, "pruning": "post"},
 ]
 

@@ -119,6 +119,33 @@ def test_samples_get_the_answer_of_predict(page, show, algorithm, classes):
     assert answers == expected if classes else list(map(float, answers)) == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "classes", "link_function"),
+    [
+        ("forest", ("no", "maybe", "yes"), "identity"),
+        ("forest", None, "identity"),
+        ("boosted", ("no", "yes"), "logistic"),
+        ("boosted", ("no", "maybe", "yes"), "softmax"),
+        ("boosted", None, "log"),
+    ],
+)
+def test_samples_get_the_answer_of_the_whole_ensemble(page, show, algorithm, classes, link_function):
+    model = random_model(5, algorithm, classes or (("a", "b") if algorithm == "boosted" else None))
+    model = replace(model, classes=model.classes if classes else None, link_function=link_function)
+    table = probing_rows(model, 100)
+    samples = [{column.name: typed(column, record[column.name]) for column in COLUMNS} for record in as_records(table)]
+    show(model)
+    answers, expected = page.evaluate(ENTER_SAMPLES, samples), model.predict(table).tolist()
+    assert answers == expected if classes else list(map(float, answers)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_small_tree_opens_wholly_in_view(page, show):
+    show(balanced(4))
+    expect(page.get_by_role("treeitem")).to_have_count(31)
+    for node in (0, 15, 30):
+        expect(card(page, node)).to_be_in_viewport(ratio=0.99)
+
+
 def typed(column, value):
     if column.kind == "categorical":
         return str(column.categories.index(value)) if value in column.categories else ""

@@ -10,7 +10,6 @@ from phishtree.learn.criteria import CRITERIA
 from phishtree.web.routes.pages import STATIC
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs the playwright package").expect
-expect.set_options(timeout=30_000)
 
 random = np.random.default_rng(0)
 SIZES = random.integers(0, 30, 90)
@@ -27,8 +26,10 @@ HOUSES = pl.DataFrame(
 @pytest.fixture
 def page(page, server):
     page.set_default_timeout(180_000)  # The first fit may have to compile.
+    expect.set_options(timeout=30_000)  # Reading a table starts a worker.
     page.goto(f"{server.address}/#grow")
-    return page
+    yield page
+    expect.set_options(timeout=None)
 
 
 def field(page, name):
@@ -115,13 +116,14 @@ def test_sheets_are_listed_and_another_gives_its_own_columns(page):
 
 
 def test_enter_in_a_reading_option_reads_the_columns_before_growing(page):
-    upload(page, b"a,b\n" + b"x,p\ny,q\n" * 10)
+    upload(page, b"a,b\nc,d\n" + b"x,p\ny,q\n" * 10)
     expect(field(page, "target")).to_have_value("b")
     page.locator("#grow-view summary").click()
     field(page, "skip").fill("1")
     field(page, "skip").press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("no column “b”")
     grow(page)
+    expect(page.locator("#grow-view h2")).to_contain_text("“d”")
 
 
 def test_changing_an_option_leaves_a_fit_running(page):

@@ -59,3 +59,10 @@ def test_the_page_stands_alone_fits_a_phone_and_keeps_text_as_text(page, tmp_pat
     assert all(MARKUP in page.inner_text(part) for part in (".masthead", ".confusion", ".bars"))
     assert [page.locator(part).count() for part in (".results tbody tr", ".chosen", ".chart")] == [18, 1, 2]
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for part in (".chosen .tag", ".chosen td:last-child"):
+        box = page.locator(part).bounding_box()
+        assert 0 < box["x"] < box["x"] + box["width"] < 360
+    recommended = page.locator(".point", has=page.locator(".ring"))
+    recommended.click(force=True)
+    assert page.inner_text(".tapped") == recommended.locator("title").text_content()
+    assert page.locator(".pt-contest").count() == 1

@@ -19,7 +19,7 @@ from phishtree.tree.model import Model
 from phishtree.tree.trace import Candidate, Contest
 from phishtree.tree.view import TreeView
 
-MOST_NAMED_BRANCHES = 4
+LONGEST_BRANCH_LIST = 32
 # Scores this close, as a share of the node's impurity, are reported as a tie.
 TIED = 1e-9
 # Prediction gives an empty branch a share far below this, in place of 0.
@@ -141,9 +141,8 @@ class Referee:
         view = TreeView(replace(self.model, columns=columns, trees=(stump,), has_missing=learner.has_missing))
         assert view.root.split
         if learner.policy.multiway and columns[0].kind == "categorical":
-            if len(stump.levels) > MOST_NAMED_BRANCHES:
-                return f"{len(stump.levels):,} branches"
-            return " | ".join(str(columns[0].categories[level]) for level in stump.levels.tolist())
+            names = " | ".join(str(columns[0].categories[level]) for level in stump.levels.tolist())
+            return names if len(names) <= LONGEST_BRANCH_LIST else f"{len(stump.levels):,} branches"
         first = view.root.split.branches[0]
         if first.codes is not None:  # Name only the categories that are at this node.
             first = replace(first, codes=frozenset(stump.levels[stump.level_branch == 0].tolist()), excludes=False)

@@ -96,7 +96,9 @@ class GrowView extends View {
         }
       }
       const [query, details] = [this.filled(), this.details()];
-      const response = await call("api/train", { query: { name: file.name, ...query }, body: file, signal });
+      const sent = { name: file.name, ...query };
+      if (fields.criterion.selectedIndex === 0) delete sent.criterion; // The default suits the task, whichever it is.
+      const response = await call("api/train", { query: sent, body: file, signal });
       const training = await response.json();
       this.open(this.runs.add(file, query, details, training));
       return "The model is ready.";

@@ -9,8 +9,11 @@ export const threeDecimals = (number) => number.toFixed(3);
 
 export function report(training) {
   const { cross_validation: scores, method: how, rows } = training;
+  const source = ["pre", "post", "both"].includes(training.pruning)
+    ? `part of the ${counted(rows, "row")}, and pruned on the rest`
+    : `all ${counted(rows, "row")}`;
   const method = scores
-    ? `By ${how}. The model below is grown on all ${counted(rows, "row")}.`
+    ? `By ${how}. The model below is grown on ${source}.`
     : "There are too few rows to cross-validate.";
   return {
     above: [

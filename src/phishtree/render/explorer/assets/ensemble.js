@@ -26,9 +26,10 @@ class Ensemble {
       const { scores, shares } = tree.predict(values);
       for (const node of shares.keys()) asked.add(tree.nodes.column[node]);
       if (baseline.length) totals[at % baseline.length] += scores[0];
-      else scores.forEach((score, output) => (totals[output] += score / trees.length));
+      else scores.forEach((score, output) => (totals[output] += score));
     });
-    const scores = INVERSE_LINKS[this.link_function](totals).slice(0, this.labels.length || 1);
+    const raw = baseline.length ? totals : totals.map((total) => total / trees.length);
+    const scores = INVERSE_LINKS[this.link_function](raw).slice(0, this.labels.length || 1);
     return { scores, asked, winner: scores.indexOf(Math.max(...scores)) };
   }
 }
