@@ -23,6 +23,8 @@ class Dialect:
     preamble = "/*! : for MySQL or MariaDB, export with the dialect mysql */\n"
     # Whether a subquery's FROM or WITH may refer to the row of the query around it.
     has_correlated_tables = True
+    # Whether an ensemble should convert each column once, in a subquery, and not at every split.
+    converts_once = False
 
     def name(self, name: str) -> str:
         return _quoted(name, '"')
@@ -106,6 +108,8 @@ class SQLite(_OneDatabase):
 
 
 class DuckDB(_OneDatabase):
+    converts_once = True  # Its time to plan a query grows faster than the query's length.
+
     def number(self, value: str) -> str:
         return f"NULLIF(TRY_CAST({value} AS DOUBLE), 'NaN')"
 

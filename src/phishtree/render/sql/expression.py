@@ -24,7 +24,8 @@ MOST_NODES = 1_000_000
 def to_sql(model: Model, output: SqlOutput = "class", dialect: SqlDialect | None = None, label: Any = None) -> str:
     """Use it as `SELECT <expression> FROM table`. `label` is the class whose probability is wanted."""
     _check_request(model, output, dialect, label)
-    writer = Writer(model, DIALECTS[dialect])
+    rules = DIALECTS[dialect]
+    writer = Writer(model, rules, converts_once=rules.converts_once and model.is_ensemble and output != "leaf")
     if output == "leaf":
         expression = _leaves(writer)
     elif model.classes is None:
@@ -37,7 +38,7 @@ def to_sql(model: Model, output: SqlOutput = "class", dialect: SqlDialect | None
             expression = ensemble_probability(writer, index) if model.is_ensemble else _tree_value(writer, index)
     else:
         expression = _label(writer)
-    return writer.dialect.preamble + expression
+    return rules.preamble + writer.with_conversions(expression)
 
 
 def _check_request(model: Model, output: str, dialect: str | None, label: Any) -> None:

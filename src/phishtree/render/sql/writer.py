@@ -31,7 +31,7 @@ _DECIMAL = re.compile(r"[-+]?[0-9]*\.?[0-9]+")
 class Writer:
     """Writes for one model in one dialect. Subqueries start their own names with `prefix`, so as to hide no column."""
 
-    def __init__(self, model: Model, dialect: Dialect) -> None:
+    def __init__(self, model: Model, dialect: Dialect, converts_once: bool = False) -> None:
         _check_names(model, dialect)
         self.model = model
         self.dialect = dialect
@@ -40,6 +40,15 @@ class Writer:
         while any(column.name.lower().startswith(self.prefix) for column in model.columns):
             self.prefix += "_"
         self._spellings = cache(self._find_spellings)
+        self._converts_once = converts_once
+        self._aliases: dict[str, str] = {}
+
+    def with_conversions(self, expression: str) -> str:
+        """The finished expression, with the converted columns that it refers to by alias, if any."""
+        if not self._aliases:
+            return expression
+        columns = ",\n  ".join(f"{value} AS {alias}" for value, alias in self._aliases.items())
+        return f"(SELECT {expression}\nFROM (SELECT\n  {columns}\n) AS {self.prefix}row)"
 
     def cases(self, view: TreeView, result: Callable[[Node], str]) -> str:
         """The `result` of the row's leaf, or NULL if the row becomes fractional instances."""
@@ -93,6 +102,7 @@ class Writer:
         if not categories:
             return "FALSE"
         value, spellings = self._spellings(column)
+        value = self._converted(value)
         listed = [self.literal(spelling) for category in categories for spelling in spellings.get(category, [category])]
         return f"{value} = {listed[0]}" if len(listed) == 1 else f"{value} IN ({', '.join(listed)})"
 
@@ -128,7 +138,12 @@ class Writer:
         for number in missing_numbers(column.missing_words, column.kind):
             missing = dialect.date_literal(moment(number)) if column.kind == "date" else self.literal(number)
             value = f"NULLIF({value}, {missing})"
-        return value
+        return self._converted(value)
+
+    def _converted(self, value: str) -> str:
+        if not self._converts_once:
+            return value
+        return self._aliases.setdefault(value, f"{self.prefix}{len(self._aliases)}")
 
     def _without_missing_words(self, column: Column) -> str:
         name = self.dialect.name(column.name)
