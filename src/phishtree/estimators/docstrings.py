@@ -132,6 +132,7 @@ ATTRIBUTES = {
         "With `oob_score`: each row's prediction, or NaN if every tree drew it.",
     ),
     "feature_importances_": ("ndarray of shape (n_features,)", "Each column's share of the impurity removed."),
+    "expected_value_": ("float or ndarray", "The output to which `shap_values` add."),
     "n_features_in_": ("int", "The number of columns seen in `fit`."),
     "feature_names_in_": ("ndarray of shape (n_features,)", "Their names, if `X` had any."),
 }
