@@ -93,3 +93,15 @@ def test_a_survey_code_for_no_answer_is_pointed_out(last, is_noted):
 
 def test_a_second_copy_of_the_target_is_not_learned_from():
     assert prepare(b"y,x,y\na,1,a\nb,5,b\na,2,a\n").reading.left_out == {"y": "a copy of the target"}
+
+
+@pytest.mark.parametrize("prefix", ["500", "L"])
+def test_an_identifier_is_left_out_though_whole_rows_repeat(prefix):
+    rows = [f"{prefix}{n:02},{n % 5},{'bad' if n < 8 else 'good'}\n" for n in range(30)]
+    data = prepare(("loan_id,late,y\n" + "".join(rows + rows[:20])).encode())
+    assert (data.reading.left_out, len(data.table)) == ({"loan_id": "an identifier"}, 50)
+
+
+def test_a_key_that_different_rows_share_is_kept():
+    rows = [f"{500 + n // 2},{n % 5},{'bad' if n < 8 else 'good'}\n" for n in range(30)]
+    assert prepare(("store_id,late,y\n" + "".join(rows)).encode()).reading.left_out == {}

@@ -22,9 +22,11 @@ from phishtree.table.matching import listed, quoted
 from phishtree.table.typed import Table, Target
 from phishtree.workflow.holdout import read_times, read_validation
 from phishtree.workflow.roles import (
+    IDENTIFIER,
     ROW_NUMBER,
     Roles,
     Task,
+    identifies_repeated_rows,
     is_quantity,
     is_remarks,
     reason_to_leave_out,
@@ -237,6 +239,7 @@ def _unusable_columns(
 ) -> dict[str, str]:
     """The features that a tree should not learn from, each with the reason."""
     unusable = {}
+    rows = numbered(columns.values())
     for name in chosen.features:
         # The reader calls the second of two columns y_2, and a join often leaves the target there twice.
         is_twin = chosen.target == f"{name}_2" or name == f"{chosen.target}_2"
@@ -244,6 +247,8 @@ def _unusable_columns(
             reason: str | None = "a copy of the target"
         else:
             reason = reason_to_leave_out(name, columns[name])
+        if not reason and chosen.features[1:] and identifies_repeated_rows(name, columns[name], rows):
+            reason = IDENTIFIER
         if reason and name not in wanted:
             unusable[name] = reason
     if len(unusable) < len(chosen.features):

@@ -17,11 +17,16 @@ MIN_ROWS_PER_NUMBERED_CLASS = 5
 # A column is an identifier if this share of its values are distinct, and there are enough rows to tell.
 DISTINCT_SHARE = 0.9
 MIN_IDENTIFIER_ROWS = 8
+# Rows that were pasted twice or oversampled have few copies. With more, a table repeats by nature.
+MAX_ROWS_PER_IDENTIFIER = 3
 ROW_NUMBER = "a row number"
+IDENTIFIER = "an identifier"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|no\.?|nr\.?)$|^(id[\W_].*|#|key|index|idx|serial|row.?(id|num|number|names?)?)$"
     r"|^(unnamed: [\d.]+|\.\.\.1|level_0|__index_level_\d+__)$)|[a-z](Id|ID|No)$|编号|序号|学号|工号"
+    r"|(?i:(^|[\W_])(mrn|ssn)$|(^|[\W_])(account|acct|application|case|claim|client|customer|employee|encounter|invoice"
+    r"|loan|member|order|patient|policy|record|reference|sample|serial|student|subject)[\W_]?(number|num|nbr|#)$)"
 )
 _REMARKS_NAME = re.compile(r"(?i)\b(notes?|comments?|remarks?|memo|bemerkung(en)?)$|备注")
 _MISSING_CODES = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
@@ -59,7 +64,15 @@ def reason_to_leave_out(name: str, column: pl.Series) -> str | None:
             return None
     elif column.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return None
-    return "an identifier" if column.drop_nulls().n_unique() >= DISTINCT_SHARE * n_known else None
+    return IDENTIFIER if column.drop_nulls().n_unique() >= DISTINCT_SHARE * n_known else None
+
+
+def identifies_repeated_rows(name: str, column: pl.Series, rows: pl.DataFrame) -> bool:
+    """Whether a column with an identifier's name repeats only because whole rows do."""
+    if not _IDENTIFIER_NAME.search(name) or MAX_ROWS_PER_IDENTIFIER * column.n_unique() < len(column):
+        return False
+    is_first_copy = rows.hash_rows().is_first_distinct()
+    return reason_to_leave_out(name, column.filter(is_first_copy)) is not None
 
 
 def is_remarks(name: str, column: pl.Series) -> bool:
