@@ -25,8 +25,19 @@ def test_group_and_time_are_set_aside_row_by_row():
     assert ((data.times - data.times.min()) / 86400).tolist() == [2, 0, 1, 1, 3]
 
 
-def test_periods_put_rows_in_order():
-    data = prepare(b"x,q,y\n1,2024Q2,a\n5,2023Q4,b\n2,2024Q1,a\n", Roles(time="q"))
+@pytest.mark.parametrize(
+    "periods",
+    [
+        ("2024Q2", "2023Q4", "2024Q1"),
+        ("Q2 2024", "Q4 2023", "Q1 2024"),
+        ("Apr-2024", "Dec-2023", "Feb-2024"),
+        ("April 2024", "December 2023", "February 2024"),
+        ("10/2024", "12/2023", "2/2024"),
+        ("2024-10", "2023-12", "2024-2"),
+    ],
+)
+def test_periods_put_rows_in_order(periods):
+    data = prepare("x,q,y\n1,{},a\n5,{},b\n2,{},a\n".format(*periods).encode(), Roles(time="q"))
     assert np.argsort(data.times).tolist() == [1, 2, 0]
 
 

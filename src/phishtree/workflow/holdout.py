@@ -28,21 +28,30 @@ class TrainingSchema:
 
 def read_times(column: pl.Series, name: str, lines: np.ndarray, file: TableFile) -> np.ndarray:
     if column.dtype in (pl.String, pl.Enum, pl.Categorical):
-        texts = as_text(column)
+        texts = as_text(column).str.replace(r"^([qQ][1-4])[-/ ]?([0-9]{4})$", "$2$1")
         if (
             texts.str.contains(r"^[0-9]{4}([-/ ]?[qQwWmM]?[0-9]{1,2})$").all()
             and texts.drop_nulls().str.len_bytes().n_unique() == 1
         ):
             column = texts.rank("dense")  # Periods such as 2024-03 or 2024Q1 sort as text does.
         else:
-            column = TextColumn(name, texts, lines, file).inferred()
+            column = TextColumn(name, _with_first_day(texts), lines, file).inferred()
     cells = read_cells(column)
     if cells.kind == "categorical":
-        raise InputError(f"{file.name}: the time {quoted(name)} must hold dates or numbers")
+        raise InputError(f"{file.name}: the time {quoted(name)} must hold dates or numbers, or periods like 2024-03")
     times = cells.values.astype(np.float64)
     if (unknown := ~np.isfinite(times)).any():
         raise file.error(lines[unknown.argmax()], f"the time {quoted(name)} is missing; fill it in or remove the row")
     return times
+
+
+def _with_first_day(texts: pl.Series) -> pl.Series:
+    """Months such as Mar-2024, 3/2024 and 2024-3 become dates. Mar-24 does not, since it may be a day."""
+    return (
+        texts.str.replace(r"^([A-Za-z]{3,9})\.?,?[-/ ]([0-9]{4})$", "1 $1 $2")
+        .str.replace(r"^([0-9]{1,2})[-/]([0-9]{4})$", "$2-$1")
+        .str.replace(r"^([0-9]{4})[-/]([0-9]{1,2})$", "$1-$2-1")
+    )
 
 
 def read_validation(
