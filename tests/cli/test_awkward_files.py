@@ -139,6 +139,21 @@ def test_every_interface_remembers_how_training_read_a_cell(cli, rows, options, 
         assert answers == ["a", "b"], interface
 
 
+def test_a_pair_of_initials_is_read_in_either_case(cli):
+    rows = ["M,Y", "M,Y", "m,y", *["F,N"] * 4, "F,n"]
+    Path("t.csv").write_text("x,y\n" + "\n".join(rows * 3) + "\n")
+    cli("train t.csv -o m.json --folds 0")
+    assert load("m.json").classes_.tolist() == ["N", "Y"]
+    for interface, answers in answers_everywhere(cli, ["M", "m", "F", "f"]).items():
+        assert answers == ["Y", "Y", "N", "N"], interface
+
+
+@pytest.mark.parametrize("letters", ["YyYy", "YyNnAa", "AaBb"])
+def test_other_single_letters_keep_their_case(letters):
+    X, _ = read_table(("x,y\n" + "".join(f"{letter},yes\n" for letter in letters)).encode(), header=True)
+    assert X["x"].to_list() == list(letters)
+
+
 def test_a_released_model_still_takes_another_spelling_for_a_new_category():
     model = load(Path(__file__).parents[1] / "tree/saved/version-1/id3.json")
     rows = [{"size": 7.0, "colour": colour, "shelf": 1, "picked": None} for colour in ("RED", None, "red")]

@@ -5,11 +5,13 @@ The Python export carries a copy of this source, so it may import only the stand
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 MISSING = -1
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _LEADING_ZERO = re.compile(r"0\d")
+# Yes and no, male and female, true and false.
+_PAIRS_OF_INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 
 
 class CategoryIndex:
@@ -18,9 +20,10 @@ class CategoryIndex:
     A value that could be either of two categories is neither.
     """
 
-    def __init__(self, categories: Sequence[object], merges_spellings: bool) -> None:
+    def __init__(self, categories: Sequence[object], merges_spellings: bool, merges_initials: bool = True) -> None:
         self.categories = categories
         self.merges_spellings = merges_spellings
+        self._spelling_key = choose_spelling_key(categories) if merges_initials else spelling_key
         self._exact = {category: code for code, category in enumerate(categories)}
         self._by_key: dict[Callable, dict[object, int]] = {}
 
@@ -32,7 +35,7 @@ class CategoryIndex:
         if code != MISSING and not _are_different_codes(value, self.categories[code]):
             return code
         if self.merges_spellings and isinstance(value, str):
-            return self._find_by(spelling_key, value)
+            return self._find_by(self._spelling_key, value)
         return MISSING
 
     def _find_by(self, key: Callable, value: object) -> int:
@@ -52,6 +55,17 @@ def spelling_key(text: str) -> str:
         word = word[:-1]
     usual_case = word in (word.lower(), word.upper(), word.title(), word.capitalize())
     return word.casefold() if usual_case and (len(word) > 2 or word.lower() in ("no", "ok")) else word
+
+
+def choose_spelling_key(categories: Iterable[object]) -> Callable[[str], str]:
+    """Where a column's only single letters are a pair such as Y and N, their case carries no meaning either."""
+    letters = {each.lower() for each in categories if isinstance(each, str) and len(each) == 1 and each.isalpha()}
+    return _spelling_key_with_initials if letters in _PAIRS_OF_INITIALS else spelling_key
+
+
+def _spelling_key_with_initials(text: str) -> str:
+    word = spelling_key(text)
+    return word.lower() if len(word) == 1 else word
 
 
 def _parsed(text: str) -> object:

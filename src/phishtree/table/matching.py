@@ -59,7 +59,9 @@ def match_cells(cells: ColumnData, column: Column, merge_spellings: bool = False
     if column.kind == "categorical":
         if cells.categories == column.categories:
             return cells
-        codes = find_categories(cells.categories, column.categories, merge_spellings or column.merges_spellings)
+        # Version 0.1.0 never took y for Y, and its models keep their answers.
+        index = _category_index(column.categories, merge_spellings or column.merges_spellings, column.merges_spellings)
+        codes = list(map(index.find, cells.categories))
         return ColumnData("categorical", recode(cells.values, codes), column.categories)
     if cells.kind == "date" and column.kind == "numeric":
         raise InputError(f"column {column.name!r} holds dates, where numbers are expected")

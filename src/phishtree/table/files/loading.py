@@ -10,7 +10,7 @@ import polars as pl
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map, thread_count
-from phishtree.table.categories import spelling_key
+from phishtree.table.categories import choose_spelling_key
 from phishtree.table.files.column_types import TextColumn, may_have_codes, plain_numbers, without_words
 from phishtree.table.files.footers import without_totals
 from phishtree.table.files.locales import EITHER
@@ -236,6 +236,7 @@ def _usual_spellings(words: pl.Series, name: str, file: TableFile) -> dict[str, 
     counts = words.drop_nulls().alias("word").value_counts().sort("count", "word", descending=True)
     if len(counts) > MAX_MERGED_WORDS:
         return {}
+    spelling_key = choose_spelling_key(counts["word"])
     commonest: dict[str, str] = {}
     spellings = {word: commonest.setdefault(spelling_key(word), word) for word in counts["word"]}
     changes = {word: usual for word, usual in spellings.items() if word != usual}
