@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -116,3 +117,10 @@ def test_an_identifier_is_left_out_though_whole_rows_repeat(prefix):
 def test_a_key_that_different_rows_share_is_kept():
     rows = [f"{500 + n // 2},{n % 5},{'bad' if n < 8 else 'good'}\n" for n in range(30)]
     assert prepare(("store_id,late,y\n" + "".join(rows)).encode()).reading.left_out == {}
+
+
+def test_an_order_that_parquet_loses_is_remarked_on():
+    stage = pd.Categorical(["low", "high", "mid", "low"], ["low", "mid", "high"], ordered=True)
+    frame = pd.DataFrame({"stage": stage, "ward": pd.Categorical(list("abab")), "y": stage})
+    [note] = prepare(frame.to_parquet()).reading.notes
+    assert "categories in 'stage' cannot be read" in note

@@ -18,7 +18,7 @@ from phishtree.table.files.opening import as_text, open_table
 from phishtree.table.files.options import ReadOptions
 from phishtree.table.files.rows import Batch, TableFile, counted, numbered, require_cells, with_names
 from phishtree.table.files.unpacking import Source
-from phishtree.table.matching import find_names, quoted
+from phishtree.table.matching import find_names, listed, quoted
 
 # A column with more distinct texts than this holds names or free text, whose spellings are left alone.
 MAX_MERGED_WORDS = 10_000
@@ -130,6 +130,8 @@ def load_columns(
     if mixed := [at for at in positions if not file.typed and _needs_text(parts[at])]:
         texts = pl.concat([batch.frame[:, mixed] for batch in file.filled_batches()]).head(len(lines))
         parts |= {at: [column] for at, column in zip(mixed, texts, strict=True)}
+    if ordered := [name for name in names[:-1] if name in file.ordered]:
+        file.note(f"The order of the categories in {listed(ordered)} cannot be read; save them as numbers to keep it.")
     other_spellings = {}
 
     def typed(name: str, at: int) -> pl.Series:

@@ -35,6 +35,7 @@ def open_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> TableFil
     file.not_features = {
         column: "the index that pandas stored" for column in _pandas_index(metadata) if column in names
     }
+    file.ordered = _pandas_ordered(metadata)
     return file
 
 
@@ -42,5 +43,16 @@ def _pandas_index(metadata: dict[str, str]) -> list[str]:
     """pandas saves a frame's index as its last columns, and names them in the file's metadata."""
     try:
         return [column for column in json.loads(metadata["pandas"])["index_columns"] if isinstance(column, str)]
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return []
+
+
+def _pandas_ordered(metadata: dict[str, str]) -> list[str]:
+    """The columns that were ordered categories. Polars reads their values, but not their order."""
+    try:
+        columns = json.loads(metadata["pandas"])["columns"]
+        return [
+            each["name"] for each in columns if each["pandas_type"] == "categorical" and each["metadata"]["ordered"]
+        ]
     except (KeyError, TypeError, ValueError, RecursionError):
         return []

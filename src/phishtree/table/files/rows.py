@@ -59,7 +59,7 @@ class TableFile:
     `lazy_batches()`, where a format has it, gives the same rows as blocks of text for another process to split.
     `unit` is what messages call a row's number: "line", or "row" in a sheet.
     Some files say what their columns are for: which is the `target`, which are `categorical`, and which are
-    `not_features`, such as a stored index, each with the reason.
+    `not_features`, such as a stored index, each with the reason. `ordered` columns had an order that cannot be read.
     """
 
     name: str
@@ -75,6 +75,7 @@ class TableFile:
     lazy_batches: Callable[[], Iterator[Chunk]] | None = None
     target: str | None = None
     categorical: list[str] = field(default_factory=list)
+    ordered: list[str] = field(default_factory=list)
     not_features: dict[str, str] = field(default_factory=dict)
     missing: list[tuple[str | None, str]] = field(default_factory=list)
     sheet: str | None = None
