@@ -141,7 +141,7 @@ def test_every_interface_remembers_how_training_read_a_cell(cli, rows, options, 
 
 def test_a_pair_of_initials_is_read_in_either_case(cli):
     rows = ["M,Y", "M,Y", "m,y", *["F,N"] * 4, "F,n"]
-    Path("t.csv").write_text("x,y\n" + "\n".join(rows * 3) + "\n")
+    Path("t.csv").write_text("x,smoker\n" + "\n".join(rows * 3) + "\n")
     cli("train t.csv -o m.json --folds 0")
     assert load("m.json").classes_.tolist() == ["N", "Y"]
     for interface, answers in answers_everywhere(cli, ["M", "m", "F", "f"]).items():
