@@ -42,7 +42,7 @@ def read_times(column: pl.Series, name: str, lines: np.ndarray, file: TableFile)
     times = cells.values.astype(np.float64)
     if (unknown := ~np.isfinite(times)).any():
         raise file.error(lines[unknown.argmax()], f"the time {quoted(name)} is missing; fill it in or remove the row")
-    return times
+    return _months_if_dotted(times)
 
 
 def _with_first_day(texts: pl.Series) -> pl.Series:
@@ -52,6 +52,13 @@ def _with_first_day(texts: pl.Series) -> pl.Series:
         .str.replace(r"^([0-9]{1,2})[-/]([0-9]{4})$", "$2-$1")
         .str.replace(r"^([0-9]{4})[-/]([0-9]{1,2})$", "$1-$2-1")
     )
+
+
+def _months_if_dotted(times: np.ndarray) -> np.ndarray:
+    """Months written as 03.2024 have been read as numbers, which would sort by month before year."""
+    month, year = np.floor(times), times % 1 * 10_000
+    are_months = (month >= 1) & (month <= 12) & (abs(year - 2000) <= 100) & (abs(year - year.round()) < 1e-6)
+    return year.round() * 12 + month if are_months.all() else times
 
 
 def read_validation(
