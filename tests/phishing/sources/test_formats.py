@@ -102,9 +102,20 @@ def test_a_feed_of_bare_names():
     assert [result.url for result in results] == ["a.com", "invoice.zip"]
 
 
-def test_a_link_above_a_table_is_named():
+def test_a_link_above_a_table_is_judged_or_else_named():
+    data = f"Exported from {BAD}\nid,url\n1,{GOOD}\n".encode()
+    assert [(result.url, result.found_in["line"]) for result in check_file(data)] == [(BAD, 1), (GOOD, 3)]
     with pytest.warns(UserWarning, match=f"line 1, is above the table and has the link {BAD}"):
-        assert len(check_file(f"Exported from {BAD}\nid,url\n1,{GOOD}\n".encode())) == 1
+        assert len(check_file(data, column="url")) == 1
+
+
+@pytest.mark.parametrize(("cell", "below"), [(GOOD, [(GOOD, 4)]), ("none", [])])
+def test_a_link_in_the_title_of_a_sheet_is_judged(cell, below):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([[f"Reports of {BAD}"], [], ["id", "seen"], [1, cell]]):
+            sheet.write_row(number, 0, row)
+    assert [(result.url, result.found_in["row"]) for result in check_file(out.getvalue())] == [(BAD, 1), *below]
 
 
 def test_a_named_column_is_the_only_one_checked():

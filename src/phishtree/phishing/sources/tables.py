@@ -71,7 +71,7 @@ def read_table_links(
     sheet: str = "",
     head: Iterable[tuple[int, str]] = (),
 ) -> Iterator[Section]:
-    """One section, which can be read until the next is asked for. `head` has a text file's first lines."""
+    """One section, which can be read until the next is asked for. `head` has the first lines or rows, numbered."""
     with open_table(file, options) as table:
         where = f"sheet {quoted(sheet)} of {file.name}" if sheet else file.name
         account.offer(table.names)
@@ -81,24 +81,33 @@ def read_table_links(
             chosen = LinkColumns([name], [], plain=not _is_mostly_prose(column_of(sample, name)))
         else:
             chosen = choose_columns(sample, (frame for frame, _ in text_batches(table)))
-        if not chosen.describe():
-            raise _no_column(where, table.names)
-        account.notes.append(f"Read {where} as {table.format}, with links in {chosen.describe()}.")
-        account.notes += [f"{where}: {note}" for note in table.notes] + unchecked_columns(sample, chosen, where)
-        account.unexamined += _links_above(table, head)
         place = {"file": file.name, "sheet": sheet} if sheet else {"file": file.name}
-        yield table_section(table.names, text_batches(table), chosen, table.unit, place)
+        above = _links_above(table, head)
+        if column:
+            account.unexamined += [
+                f"{where}, {table.unit} {number}, is above the table and has the link {link}"
+                for number, link in zip(above.rows, above.links, strict=True)
+            ]
+        has_title = not column and len(above.rows) > 0
+        if not (chosen.describe() or has_title):
+            raise _no_column(where, table.names)
+        places = filter(None, [chosen.describe(), "the text above the table" if has_title else ""])
+        account.notes.append(f"Read {where} as {table.format}, with links in {' and '.join(places)}.")
+        account.notes += [f"{where}: {note}" for note in table.notes] + unchecked_columns(sample, chosen, where)
+        batches = text_batches(table) if chosen.describe() else ()
+        yield table_section(table.names, batches, chosen, table.unit, place, above if has_title else None)
 
 
-def _links_above(table: TableFile, head: Iterable[tuple[int, str]]) -> list[str]:
-    """A title or header is no row, so a link in one gets no verdict. It is named instead."""
+def _links_above(table: TableFile, head: Iterable[tuple[int, str]]) -> FoundLinks:
+    """The links in titles, with the numbers of their lines. A feed's comments only name its publisher."""
     first_row = next((int(batch.lines[0]) for batch in table.filled_batches()), math.inf) if head else 0
-    return [
-        f"{table.name}, line {number}, is above the table and has the link {link}"
+    found = [
+        (number, link)
         for number, line in head
         if number < first_row and not line.startswith("#")
         for link in find_links(line, bare_names=False)
     ]
+    return FoundLinks.of([number for number, _ in found], [link for _, link in found])
 
 
 def read_link_table(source: Source, column: str | None, options: ReadOptions | None) -> tuple[pl.DataFrame, str]:
@@ -184,11 +193,19 @@ def table_section(
     chosen: LinkColumns,
     unit: str,
     place: dict[str, str],
+    above: FoundLinks | None = None,
 ) -> Section:
-    """A row is repeated for each link in it. `unit` is "line" or "row", and `place` names the file and sheet."""
+    """A row is repeated for each link in it. Each link `above` the table gets a row whose other cells are empty.
+
+    `unit` is "line" or "row", and `place` names the file and sheet.
+    """
     column = chosen.main[0] if chosen.plain else unused_name(CHECKED_COLUMN, names)
 
     def link_batches() -> Iterator[LinkBatch]:
+        if above is not None:
+            empty = pl.Series([None] * len(above.rows), dtype=pl.String)
+            titles = pl.DataFrame(dict.fromkeys(names, empty) | {column: above.links})
+            yield LinkBatch(titles, column, source_frame(len(titles), **place, **{unit: above.rows}, column=empty))
         for frame, numbers in batches:
             found = chosen.find(frame)
             cells = pl.DataFrame(_repeated(frame, found.rows) | {column: found.links})

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from phishtree.phishing.sources.columns import SAMPLE_ROWS
 from phishtree.phishing.sources.found import (
     LINK_COLUMN,
     Account,
@@ -14,7 +15,7 @@ from phishtree.phishing.sources.found import (
     Section,
     source_frame,
 )
-from phishtree.phishing.sources.tables import read_table_links
+from phishtree.phishing.sources.tables import read_table_links, text_batches
 from phishtree.phishing.urls.finding import find_links
 from phishtree.runtime.errors import InputError
 from phishtree.table.files.archives import Archive
@@ -39,7 +40,8 @@ def read_workbook_links(
     problems = []
     for sheet in sheets:
         try:
-            for section in read_table_links(file, column, _sheet_options(file, sheet, options), account, sheet):
+            head = _first_rows(file, sheet, options)
+            for section in read_table_links(file, column, _sheet_options(file, sheet, options), account, sheet, head):
                 sections.append(section._replace(content=list(section.content)))
         except TooLarge:
             raise
@@ -54,6 +56,15 @@ def read_workbook_links(
     if not sections:
         raise problems[0] if problems else NoLinks(f"{file.name} has no sheets")
     return sections if len(sections) == 1 else [section._replace(plain=False) for section in sections]
+
+
+def _first_rows(file: InputFile, sheet: str, options: ReadOptions) -> list[tuple[int, str]]:
+    """Each as a line of text, with the titles that the table's reader would skip."""
+    with open_table(file, replace(options, sheet=sheet, header=False, skip=options.skip or 0)) as table:
+        for frame, numbers in text_batches(table):
+            lines = ("\t".join(filter(None, row)) for row in frame.head(SAMPLE_ROWS).rows())
+            return list(zip(numbers, lines, strict=False))
+    return []
 
 
 def _sheet_options(file: InputFile, sheet: str, options: ReadOptions) -> ReadOptions:
