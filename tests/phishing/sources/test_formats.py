@@ -20,7 +20,7 @@ FORMATS = {
     ),
     "zeek http": (
         ZEEK.format("host\turi\treferrer", f"1\t10.0.0.1\ta.com\t/x\t{GOOD}\n2\t10.0.0.1\tb.com\t{BAD}\t-\n"),
-        [("a.com/x", 4), (BAD, 5)],
+        [("a.com/x", 4), (GOOD, 4), (BAD, 5)],
     ),
     "zeek dns": (ZEEK.format("query\tqtype_name", "1\t10.0.0.1\ta.com\tA\n"), [("a.com", 4)]),
     "zeek tls": (ZEEK.format("server_name", "1\t10.0.0.1\ta.com\n"), [("a.com", 4)]),
@@ -219,3 +219,8 @@ def test_domains_are_summed_up_worst_first(monkeypatch):
         ("bbc.co.uk", "low-risk", 5, 0, 5),
         ("", "invalid", 1, 0, 0),
     ]
+
+
+def test_an_empty_cell_is_invalid_only_if_its_row_has_no_link():
+    results = check_file(f"id,first_url,last_url\n1,{GOOD},{BAD}\n2,,{BAD}\n3,,\n".encode())
+    assert [(result.cells["id"], result.url) for result in results] == [("1", GOOD), ("1", BAD), ("2", BAD), ("3", "")]

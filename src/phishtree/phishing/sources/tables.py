@@ -53,14 +53,21 @@ class LinkColumns:
 
     def find(self, frame: pl.DataFrame) -> FoundLinks:
         """Its frame also names each link's `column`."""
-        found = {name: expected_links(column_of(frame, name)) for name in self.main}
+        found = {}
         if self.request:
             requests = columns.joined_requests(*(column_of(frame, name) for name in self.request))
             found[" + ".join(self.request)] = expected_links(requests)
+        found |= {name: expected_links(column_of(frame, name)) for name in self.main}
         found |= {name: links_in_prose(column_of(frame, name), bare_names=False) for name in self.others}
-        return FoundLinks.joined(
+        joined = FoundLinks.joined(
             *(FoundLinks(links.frame.with_columns(column=pl.lit(name))) for name, links in found.items())
         )
+        if len(found) == 1:
+            return joined
+        # An empty cell is reported only where its row would otherwise be dropped.
+        is_filled = joined.links.fill_null("").str.strip_chars() != ""
+        is_bare_row = ~joined.rows.is_in(joined.rows.filter(is_filled).implode()) & joined.rows.is_first_distinct()
+        return FoundLinks(joined.frame.filter(is_filled | is_bare_row))
 
 
 def read_table_links(

@@ -21,7 +21,7 @@ def is_zeek_log(lines: list[str]) -> bool:
 
 
 def read_zeek_log(text: TextFile, skip: int, head: list[str], column: str | None, account: Account) -> Section:
-    """What was requested is checked. A referrer is not: it has a line of its own, from when it was visited."""
+    """A referrer is checked too: a page that was visited over HTTPS has no line of its own."""
     header = next(line for line in head if line.startswith(_FIELDS))
     names: list[str] = []
     for name in header.split("\t")[1:]:
@@ -44,7 +44,7 @@ def read_zeek_log(text: TextFile, skip: int, head: list[str], column: str | None
     if column:
         chosen = LinkColumns([names[find_names([column], names, text.name)[0]]], [])
     elif request := columns.request_columns(names):
-        chosen = LinkColumns([], [], request)
+        chosen = LinkColumns([name for name in names if name == "referrer"], [], request)
     elif named := [name for name in names if columns.name_rank(name) != columns.OTHER_NAME]:
         chosen = LinkColumns(named, [])
     else:
