@@ -224,3 +224,15 @@ def test_domains_are_summed_up_worst_first(monkeypatch):
 def test_an_empty_cell_is_invalid_only_if_its_row_has_no_link():
     results = check_file(f"id,first_url,last_url\n1,{GOOD},{BAD}\n2,,{BAD}\n3,,\n".encode())
     assert [(result.cells["id"], result.url) for result in results] == [("1", GOOD), ("1", BAD), ("2", BAD), ("3", "")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"id,url,note\n1,{GOOD},then went to evil.xyz/login\n2,,see setup.py/main\n",
+        f'{{"url": "{GOOD}", "note": "then went to evil.xyz/login"}}',
+        f"<html><a href={GOOD}>Go</a> to evil.xyz/login<script>y = box.top/scale</script>",
+    ],
+)
+def test_a_name_with_a_path_is_found_beside_other_links(text):
+    assert [result.url for result in check_file(text.encode()) if result.url] == [GOOD, "evil.xyz/login"]

@@ -12,8 +12,8 @@ from phishtree.table.files.archives import MAX_WHOLE_BYTES
 from phishtree.table.files.text import TextFile
 from phishtree.table.files.unpacking import require_size
 
-# Signs of a link with a scheme, "www." or defanging.
-EXPLICIT_LINK = r"(?i)p[\[(]?s?[\])]?\[?:\]?[/\\]|www\.|[\[({] ?(?:\.|dot) ?[\])}]"
+# Signs of a link with a scheme, "www.", defanging or a path.
+EXPLICIT_LINK = r"(?i)p[\[(]?s?[\])]?\[?:\]?[/\\]|www\.|[\[({] ?(?:\.|dot) ?[\])}]|\.[a-z]{2,}/\w"
 _ANY_LINK = r"(?i)\w\\?\.\w|" + EXPLICIT_LINK
 
 _PROSE = Evidence(is_prose=True)

@@ -8,7 +8,7 @@ import can_ada
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from phishtree.phishing.sources.found import Evidence
-from phishtree.phishing.urls.finding import find_links
+from phishtree.phishing.urls.finding import find_links, find_links_in_code
 from phishtree.table.files.unpacking import TooLarge
 
 # The parser's time grows with the square of the depth.
@@ -59,7 +59,7 @@ def page_links(
     targets = [_resolved(_target(element), base) for element in elements]
     holders = [holder if asks_for_password and _sends_password(element) else "" for element in elements]
     inner_pages = list(_inner_pages(page, markup)) if depth < MAX_INNER_PAGES else []
-    in_scripts = find_links(_scripts(page), bare_names=False)
+    in_scripts = find_links_in_code(_scripts(page))
     shown = _take_out_anchors(elements)
     page.strip_tags(["script", "style"])
     in_text = find_links(page.text(separator=" "), bare_names=False)
@@ -111,7 +111,7 @@ def _resolved(target: str, base: str) -> list[str]:
         return []
     if scheme := _SCHEME.match(target):
         if scheme[1].lower() == "javascript":
-            return find_links(target, bare_names=False)
+            return find_links_in_code(target)
         # Any other scheme is reported, if only as a link that cannot be judged.
         return [] if scheme[1].lower() in _NOT_LINKS else [target]
     if can_ada.can_parse(target, base):

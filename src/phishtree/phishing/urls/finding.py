@@ -33,6 +33,7 @@ _BARE = re.compile(
 # Quick tests, which spare most text the search for bare names.
 _may_have_name = re.compile(r"\.[^\s.]|[\[({] ?(?:\.|dot|DOT)").search
 _may_have_marked_name = re.compile(r"\.(?<=[wW\\]\.)|[\[({] ?(?:\.|dot|DOT)").search
+_may_have_name_and_path = re.compile(r"\.[a-z]{2,}/\w", re.IGNORECASE).search
 # A browser opens "https://paypal.com  @evil.top" at evil.top, though it reads as a link and some text.
 _has_padded_user_name = re.compile(rf"\s*{_SCHEME}[^/?#\n]*(?:[^\w/?#\n]@\w|@[\w.-]+/)", re.IGNORECASE).match
 _IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
@@ -51,7 +52,7 @@ _USUAL_DOMAINS = (
 
 
 def find_links(text: str, bare_names: bool = True) -> list[str]:
-    """Every link in `text`, in order. Without `bare_names`, a link needs a scheme, "www." or defanging."""
+    """Every link in `text`, in order. Without `bare_names`, a link needs a scheme, "www.", defanging or a path."""
     links: list[str] = []
     end = 0
     for match in _WITH_SCHEME.finditer(text):
@@ -59,6 +60,12 @@ def find_links(text: str, bare_names: bool = True) -> list[str]:
         links.append(_trimmed(match[0]))
         end = match.end()
     return links + _without_scheme(text[end:], bare_names)
+
+
+def find_links_in_code(code: str) -> list[str]:
+    """In a script, "box.top/scale" is a division, so a path does not make a link."""
+    links = find_links(code, bare_names=False)
+    return [link for link in links if _WITH_SCHEME.match(link) or _may_have_marked_name(link)]
 
 
 def split_links(text: str) -> list[str]:
@@ -84,7 +91,7 @@ def _is_one_link_with_spaces(text: str, link: str) -> bool:
 
 
 def _without_scheme(text: str, bare_names: bool) -> list[str]:
-    if not (_may_have_name(text) if bare_names else _may_have_marked_name(text)):
+    if not (_may_have_name(text) if bare_names else _may_have_marked_name(text) or _may_have_name_and_path(text)):
         return []
     return [_trimmed(match[0]) for match in _BARE.finditer(text) if _is_link(match, bare_names)]
 
@@ -103,8 +110,10 @@ def _is_link(match: re.Match[str], bare_names: bool) -> bool:
         return False
     if is_defanged or name.lower().startswith("www."):
         return True
-    if not bare_names or top.istitle():  # A sentence that starts with no space after the last one.
+    if top.istitle():  # A sentence that starts with no space after the last one.
         return False
+    if not bare_names:
+        return has_page and match["page"].startswith("/") and _is_plain_name(name, top.lower())
     return has_page or _is_plain_name(name, top.lower())
 
 
