@@ -153,3 +153,13 @@ def test_deep_nesting_is_refused():
             links(data)
     with pytest.raises(InputError, match="left open"):
         links("<div></b>" * (pages.MAX_OPEN_ELEMENTS + 1))
+
+
+def test_a_link_that_flowed_text_breaks_is_joined():
+    head = "From: a@b.com\nContent-Type: text/plain; format=flowed; DelSp=Yes\n\n"
+    assert links(f"{head}> See  \n> {BAD[:12]} \n> {BAD[12:]}\nThanks\n") == [BAD]
+
+
+@pytest.mark.parametrize("name", ["URL", "Reported-URI"])
+def test_a_header_that_is_named_for_a_link_is_read(name):
+    assert links(f"From: a@b.com\nDate: Mon, 1 Jan 2024 10:00:00 +0000\n{name}: {BAD}\n\n{GOOD}\n") == [GOOD, BAD]

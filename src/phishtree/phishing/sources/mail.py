@@ -37,6 +37,8 @@ _TRANSPORT_HEADER = re.compile(
 _FIRST_HEADER = re.compile(rb"From |[!-9;-~]+:(?!//)")
 # The commonest attachments, which are large and not worth decoding.
 _BINARY_SIGNATURES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
+# Abuse reports have these, and so may a ticket that quotes a message's headers above its own fields.
+_LINK_HEADER = re.compile(r"(?:reported-)?(?:ur[il]|link)s?", re.IGNORECASE)
 _FOLDED_LINE = re.compile(r"\r?\n[ \t]")
 
 
@@ -93,6 +95,9 @@ class _MessageReader:
         self._allowance.require_depth(depth)
         self._read_part(root, part, depth, 0)
         self._add_text(_header(root, "subject"), part, bare_names=False)
+        for name, value in root.raw_items():
+            if _LINK_HEADER.fullmatch(name):
+                self._add_text(_decoded(value), part)
 
     def _read_part(self, mime: MimePart, part: str, depth: int, part_depth: int) -> None:
         if part_depth > MAX_PART_DEPTH:
@@ -119,6 +124,8 @@ class _MessageReader:
 
     def _read_body(self, mime: MimePart, part: str) -> None:
         text = _as_text(_payload(mime), mime.get_content_charset())
+        if str(mime.get_param("delsp")).lower() == "yes":  # Flowed text, whose lines may break within a link.
+            text = re.sub(r"(?<!^--) \r?\n(?:>+ ?| )?", "", text, flags=re.MULTILINE)
         if mime.get_content_subtype() == "html" or has_markup(text):
             self._add(page_links(text, self._message.file, "message"), part)
         if mime.get_content_subtype() == "calendar":
