@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from shared_data import URLS, needs_shared
+from shared_data import SHARED, URLS, needs_shared
 
 from phishtree import check_many
 
@@ -33,3 +33,11 @@ def test_little_phishing_is_cleared(source, most_cleared):
 def test_everyday_links_are_judged_rightly():
     assert (verdicts("everyday.csv", "legitimate") == "phishing").sum() <= 2
     assert (verdicts("everyday.csv", "phishing") == "low-risk").sum() <= 1
+
+
+@pytest.mark.parametrize(
+    ("file", "is_phishing"), [("honest-sites", False), ("defender-proxy", False), ("defanged", True)]
+)
+def test_samples_that_were_once_misjudged(file, is_phishing):
+    urls = (SHARED / "faults" / "links" / f"{file}.txt").read_text().splitlines()
+    assert [result.verdict == "phishing" for result in check_many(urls)] == [is_phishing] * len(urls)
