@@ -236,3 +236,8 @@ def test_an_empty_cell_is_invalid_only_if_its_row_has_no_link():
 )
 def test_a_name_with_a_path_is_found_beside_other_links(text):
     assert [result.url for result in check_file(text.encode()) if result.url] == [GOOD, "evil.xyz/login"]
+
+
+def test_a_feed_that_is_keyed_by_name():
+    feed = {"meta.data": {"source": GOOD}, "evil.xyz": {"score": 9}, "worse.top/login": {"tags": ["kit"]}}
+    assert {result.url for result in check_file(json.dumps(feed).encode())} == {GOOD, "evil.xyz", "worse.top/login"}

@@ -80,7 +80,9 @@ def _records(document: Any, path: str = "", depth: int = 0) -> Iterator[Any]:
     elif isinstance(document, dict) and depth < 3:
         rest = {}
         for key, value in document.items():
-            if isinstance(value, list | dict) and "://" not in key and _holds_records(value):
+            if isinstance(value, dict) and "://" not in key and find_links(key) == [key]:  # A feed keyed by name.
+                yield {"url": key, "value": value}
+            elif isinstance(value, list | dict) and "://" not in key and _holds_records(value):
                 yield from _records(value, key, depth + 1)
             elif "://" in key:
                 yield {key: value}
