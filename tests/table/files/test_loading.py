@@ -75,7 +75,8 @@ SAVED = {
     "letter case": CLEAN.replace("red,,", "RED,,"),
     "loose accent": CLEAN.replace("è", "e\u0300"),
     **{
-        form: dated(form) for form in ("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%d%b%Y", "%Y-%m-%dT01:00+01:00")
+        form: dated(form)
+        for form in ("%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%d%b%Y", "%Y-%m-%dT01:00+01:00")
     },
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
     "source line": CLEAN + "Source: Fruit Board, 2024\n",

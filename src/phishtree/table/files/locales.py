@@ -26,6 +26,7 @@ _ANY_YEAR = r"(?<y>[0-9]{4}|[0-9]{2})"
 _PLAIN_DATES = (
     rf"{_YEAR}[-/.年](?<m>{_SMALL})[-/.月](?<d>{_SMALL})日?",
     rf"(?<d>{_SMALL})\.(?<m>{_SMALL})\.{_YEAR}",
+    r"(?<d>[0-3][0-9])\.(?<m>[01][0-9])\.(?<y>[0-9]{2})",  # Two digits each, since 1.2.10 is likelier a version.
     rf"(?<d>{_SMALL})\.?[- ]{_MONTH_NAME},?[- ]{_ANY_YEAR}",
     rf"(?<d>[0-9]{{2}})(?<m>{'|'.join(MONTHS)}){_YEAR}",
     rf"{_MONTH_NAME} (?<d>{_SMALL}),? {_YEAR}",
