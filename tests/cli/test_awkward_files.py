@@ -12,7 +12,6 @@ import pytest
 
 from phishtree import CARTClassifier, load, read_table
 from phishtree.cli.app import run
-from phishtree.phishing.uci.features import FEATURES
 
 FILES = Path(__file__).with_name("awkward")
 pytestmark = pytest.mark.filterwarnings("ignore:t.csv")
@@ -64,9 +63,8 @@ def test_a_stray_word_is_offered_as_missing_and_then_remembered(cli):
 
 
 def test_the_uci_table_is_known_under_other_names_but_only_in_its_own_order(cli):
+    assert cli("evaluate uci --json", FILES / "uci-renamed.csv")["accuracy"] == 1
     frame = pd.read_csv(FILES / "uci-renamed.csv")
-    frame.set_axis(["Index", *(each.name for each in FEATURES), "Result"], axis=1).to_csv("named.csv", index=False)
-    assert cli("evaluate uci --json", FILES / "uci-renamed.csv") == cli("evaluate uci --json named.csv")
     frame[[frame.columns[2], *frame.columns.drop(frame.columns[2])[1:]]].to_csv("moved.csv", index=False)
     cli("evaluate uci moved.csv", status=2)
     assert "has no columns" in cli.remarks

@@ -4,6 +4,7 @@ import socket
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from shared_data import UCI, needs_shared
@@ -16,7 +17,7 @@ from phishtree.phishing.uci import download
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     """An empty cache, and a port that refuses connections in place of the real address."""
-    monkeypatch.setattr(download.platformdirs, "user_cache_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(download, "platformdirs", SimpleNamespace(user_cache_path=lambda name: tmp_path / name))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

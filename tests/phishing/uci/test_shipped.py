@@ -19,7 +19,7 @@ def test_it_classifies_thirty_integers():
     model = load("uci")
     for rows in ([WORST, BEST], np.array([WORST, BEST])):
         assert model.predict(rows).tolist() == ["phishing", "legitimate"]
-    assert "no sound HTTPS" in str(model.explain(WORST))
+    assert "has a hyphen" in str(model.explain(WORST))
     assert model.model_.columns == FEATURES
 
 

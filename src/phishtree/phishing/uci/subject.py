@@ -8,6 +8,7 @@ UCI_SUBJECT = Subject(
     title="UCI Phishing Websites",
     credit="The table is by Rami M. Mohammad, Fadi Thabtah and Lee McCluskey (2015), UCI Machine Learning Repository.",
     positive_class="phishing",
+    scoring="accuracy",  # As the thesis compared its trees. The two classes are about equally common.
 )
 
 

@@ -23,8 +23,6 @@ from phishtree.workflow.study.candidates import SCORERS, Candidate, HeldOutScore
 from phishtree.workflow.study.subject import Subject
 
 SEED = 0
-# A proper score like log loss, but bounded: textbook trees give probabilities of 0, which would swamp log loss.
-DEFAULT_SCORING: Scoring = "brier"
 TREES = (
     *(Settings("id3", pruning) for pruning in PRUNINGS),
     *(Settings("c45", pruning) for pruning in PRUNINGS),
@@ -144,7 +142,7 @@ def run_study(
     """`scoring` chooses the recommended tree, and steers each pruning or search that can judge by it."""
     require_choice(data)
     subject = subject or Subject()
-    scorer = SCORERS.get(scoring or DEFAULT_SCORING)
+    scorer = SCORERS.get(scoring or subject.scoring)
     if scorer is None:
         raise InputError(f"--scoring {scoring} is for numbers; the study takes one of {', '.join(SCORERS)}")
     labels = list(data.reading.classes)
