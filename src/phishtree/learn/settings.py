@@ -60,7 +60,7 @@ class Settings:
                 or_none = ", or None" if default is None else ""
                 raise InputError(f"{name} must be {constraint.wanted}{or_none}; got {value!r}")
             if isinstance(value, np.generic):  # Small NumPy integers would overflow in arithmetic.
-                object.__setattr__(self, name, value.item())
+                object.__setattr__(self, name, float(value) if _is_float(value) else value.item())
         if not self.traits.is_pruned and self.pruning not in (None, "none"):
             raise InputError(
                 f"pruning={self.pruning!r} is for id3, c45 and cart; {self.algorithm} models are not pruned"
