@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,3 +116,45 @@ def test_only_long_outer_work_shows_progress(monkeypatch, capsys):
         inner.advance()
         outer.advance()
     assert capsys.readouterr().err == "\rOuter: 25%\x1b[K\r\x1b[K"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+@pytest.mark.parametrize("stderr", ["None", "open('/dev/full', 'w')"])
+def test_remarks_that_cannot_be_written_stop_nothing(stderr, tmp_path):
+    script = f"""
+import os, sys
+from phishtree.runtime import kernels, progress
+sys.stderr, progress.QUIET_SECONDS = {stderr}, 0
+progress.log_progress()
+with progress.Progress("Adding", 2) as job:
+    job.advance()
+    print(kernels.kernel(lambda number: number + 1)(1), flush=True)
+os._exit(0)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "2\n"
+
+
+FORK_WHILE_LOADING = """
+import multiprocessing, threading, time
+from phishtree.runtime.kernels import kernel
+from phishtree.runtime.machine_code import store
+
+def find_slowly(name):
+    loading.set()
+    time.sleep(0.3)
+
+loading, add_one, store.find = threading.Event(), kernel(lambda number: number + 1), find_slowly
+threading.Thread(target=add_one, args=(1,)).start()
+loading.wait()
+child = multiprocessing.get_context("fork").Process(target=add_one, args=(1,), daemon=True)
+child.start()
+child.join(30)
+print(child.exitcode)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_another_thread_loads_a_kernel_can_run_it(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", FORK_WHILE_LOADING], env=environment, text=True) == "0\n"

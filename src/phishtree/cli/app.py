@@ -6,13 +6,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NoReturn
 
 from phishtree.cli.streams import discard_output, set_up_streams
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import printable
-from phishtree.runtime.progress import log_progress
+from phishtree.runtime.progress import log_progress, notify
 
 # Each command is a function in a module of the same name. It imports heavy libraries only when it runs.
 COMMANDS = [
@@ -91,8 +90,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _complain(message: str) -> None:
-    with suppress(OSError):  # Standard error may be full too.
-        print(f"phishtree: {printable(message)}", file=sys.stderr)
+    notify(f"phishtree: {printable(message)}")
 
 
 def _dispatch(arguments: Sequence[str]) -> int:

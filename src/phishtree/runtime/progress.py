@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Self
 
@@ -17,6 +18,13 @@ _logging: ContextVar[bool] = ContextVar("logging", default=False)
 def log_progress() -> None:
     """Report progress in plain lines even where standard error is no terminal."""
     _logging.set(True)
+
+
+def notify(text: str, end: str = "\n") -> None:
+    """Write to standard error, if there is one and it has room. No job should fail for want of a remark."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(text, end=end, file=sys.stderr, flush=True)
 
 
 class Progress:
@@ -40,7 +48,7 @@ class Progress:
         with self._lock:
             self._silent = True
             if self._drawn:
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+                notify("\r\x1b[K", end="")
 
     def advance(self, amount: float = 1) -> None:
         with self._lock:
@@ -50,9 +58,9 @@ class Progress:
 
     def _show(self) -> None:
         figure = f"{min(self._done / self._total, 1):.0%}" if self._total else f"{self._done:,.0f}"
-        if sys.stderr.isatty():
-            print(f"\r{self._title}: {figure}\x1b[K", end="", file=sys.stderr, flush=True)
+        if sys.stderr is not None and sys.stderr.isatty():
+            notify(f"\r{self._title}: {figure}\x1b[K", end="")
             self._drawn, self._due = True, time.monotonic() + REDRAW_SECONDS
         elif self._logging:
-            print(f"{self._title}: {figure}", file=sys.stderr, flush=True)
+            notify(f"{self._title}: {figure}")
             self._due = time.monotonic() + LOG_SECONDS

@@ -1,6 +1,7 @@
 """A kernel's machine code: found on disk if it is there, and compiled if not."""
 
-import sys
+import logging  # noqa: F401  Its own hook for forks must come before ours, since compiling may log.
+import os
 import threading
 from functools import cache, cached_property
 from typing import Any
@@ -11,6 +12,12 @@ from phishtree.runtime.machine_code.fingerprint import fingerprint
 from phishtree.runtime.machine_code.loading import LoadedKernel, ObjectCode
 from phishtree.runtime.machine_code.processors import Processor, this_processor
 from phishtree.runtime.machine_code.signatures import Tuple, signature_of
+from phishtree.runtime.progress import notify
+
+# A fork waits for this lock. The child would otherwise inherit it, and LLVM's, held by a thread that it does not have.
+_loading = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
 
 
 class MachineCode:
@@ -18,7 +25,6 @@ class MachineCode:
         self.kernel = kernel
         self.loaded: dict[Tuple, LoadedKernel] = {}
         self._fingerprint = fingerprint(kernel)
-        self._lock = threading.Lock()
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
         for function in self.loaded.values():
@@ -26,7 +32,7 @@ class MachineCode:
             if result is not NotImplemented:
                 return result
         signature = signature_of(self.kernel.function, arguments)
-        with self._lock:
+        with _loading:
             if signature not in self.loaded:
                 # A new dictionary, since other threads may be looping over the old one.
                 self.loaded = self.loaded | {signature: LoadedKernel(self._object_code(signature), signature)}
@@ -55,4 +61,4 @@ class MachineCode:
 
 @cache
 def _say_once(message: str) -> None:
-    print(f"phishtree: {message}", file=sys.stderr)
+    notify(f"phishtree: {message}")
