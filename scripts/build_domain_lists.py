@@ -122,7 +122,7 @@ def main(data: Path) -> None:
 
     suffixes = dict(suffix_rules())
     private = {name for name, flags in suffixes.items() if flags & PRIVATE}
-    written = {service.domain: service.kind for service in written_services()}
+    written = {service.domain: service.kind for service in written_services() if service.kind != "public"}
     main_domains = {entry for entry in read_entries("brands") if "." in entry}
     vouched = listed(*OWNERS_OWN).union(*owners.values())
 

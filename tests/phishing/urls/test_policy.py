@@ -126,6 +126,60 @@ def test_no_policy_excuses_a_trick(url):
     assert check(url).verdict != "low-risk"
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "forms.monday.com/forms/1a2b",
+        "acme.atlassian.net/wiki/external/MTIz",
+        "canvas.instructure.com/eportfolios/123/Home",
+        "assets-usa.mkt.dynamics.com/1a-2b/digitalassets/standaloneforms/3c",
+        "acme.qualtrics.com/jfe/form/SV_1a",
+        "form.asana.com/?k=1a&d=2",
+        "acme.my.canva.site",
+        "forms.osi.office365.us/r/1a2b",
+        "files.blob.core.windows.net/a/index.html",
+    ],
+)
+def test_the_public_pages_of_a_paid_service_are_open_publishing(url):
+    assert ruling(url)[1] == "open_publishing"
+
+
+@pytest.mark.parametrize("host", ["4.3.2.1.in-addr.arpa", "b.a.0.1.ip6.arpa", "lb._dns-sd._udp.0.1.10.in-addr.arpa"])
+def test_a_reverse_lookup_is_reserved_but_a_site_in_its_zone_is_not(host):
+    assert ruling(host) == ("low-risk", "reserved_name")
+    for site in (f"https://{host}/a", f"https://xkqjzhw.{host}/"):
+        verdict, code = ruling(site)
+        assert verdict != "low-risk"
+        assert code == "reverse_zone"
+
+
+@pytest.mark.parametrize("start", ["bakery.org/ss/c/", "bakery.org/e3t/Ctc/", "cdn.jsdelivr.net/ss/c/" + "a" * 20])
+def test_a_trackers_folder_does_not_clear_a_page(start):
+    assert ruling(start + "paypal/login.php")[1] != "hidden_destination"
+
+
+@pytest.mark.parametrize("path", ["ss/c/u001.", "e3t/Ctc/2M+113/cQ3kT04/"])
+def test_a_trackers_folder_with_a_token_hides_its_destination(path):
+    assert ruling(f"links.gnu.org/{path}{'aB3' * 20}") == ("low-risk", "hidden_destination")
+
+
+@pytest.mark.parametrize("wrapper", ["www.google.com/url?q=", "l.facebook.com/l.php?u="])
+def test_a_decoy_parameter_does_not_clear_a_wrapper(wrapper):
+    name = wrapper.partition("?")[2]
+    assert check(f"{wrapper}https://gnu.org&{name}https://paypa1-login.top/").verdict == "suspicious"
+
+
+@pytest.mark.parametrize("query", ["q=/amp/s/", "sa=t&url=amp%2F", "url=amp/s/"])
+def test_a_google_redirect_may_lead_to_a_path_on_google(query):
+    assert check(f"https://www.google.de/url?{query}paypa1-login.top/a").domain == "paypa1-login.top"
+
+
+@pytest.mark.parametrize("entry", ["jo@gmail.com", "https://paypal.com@evil.top/"])
+def test_an_entry_with_a_user_name_is_refused(entry):
+    with pytest.raises(InputError, match="has an @"):
+        check("gnu.org", allow=[entry])
+
+
 def test_entries_match_a_domain_and_its_subdomains_after_unwrapping():
     lists = {"allow": ["paypa1.com"], "block": ["gnu.org"]}
     assert ruling("login.paypa1.com/verify", **lists) == ("low-risk", "allowed")

@@ -70,10 +70,10 @@ def _wrappers_by_domain() -> dict[str, list[Wrapper]]:
 
 
 def _parameter(page: str, name: str) -> str:
-    """Its first value that is not empty. A link copied from HTML source has &amp; for &."""
+    """Its value, or nothing if it has several: servers differ in which they follow. HTML source has &amp; for &."""
     query = page.partition("#")[0].partition("?")[2]
-    match = re.search(rf"(?:^|&(?:amp;)*){name}=([^&]+)", query, re.IGNORECASE)
-    return match[1] if match else ""
+    values = set(re.findall(rf"(?:^|&(?:amp;)*){name}=([^&]+)", query, re.IGNORECASE))
+    return values.pop() if len(values) == 1 else ""
 
 
 def _percent(text: str) -> str:
@@ -101,6 +101,12 @@ def _base64(text: str) -> str:
 def _bing(text: str) -> str:
     link = _base64(text.removeprefix("a1"))
     return "https://www.bing.com" + link if re.match("/[^/]", link) else link
+
+
+def _google(text: str) -> str:
+    """A path on Google's own site, such as its AMP viewer's, may stand in place of a whole link."""
+    link = _percent(text)
+    return "https://www.google.com/" + link.removeprefix("/") if re.match("/[^/]|amp/", link) else link
 
 
 def _host_only(text: str) -> str:
@@ -155,6 +161,7 @@ _DECODINGS: dict[str, Callable[[str], str]] = {
     "percent": _percent,
     "base64": _base64,
     "bing": _bing,
+    "google": _google,
     "host_only": _host_only,
     "check_point": _check_point,
     "proofpoint_2": _proofpoint_2,

@@ -26,13 +26,16 @@ ORDINARY_PROBABILITY = 0.05
 
 # Bulk mailers also track clicks on their customers' own hosts, under these paths.
 _TRACKER_PATHS = (
-    rb"(?:uni/)?(?:ls|wf)/click\?upn=|ss/c/",  # SendGrid
-    rb"e3t/ctc/",  # HubSpot
+    rb"(?:uni/)?(?:ls|wf)/click\?upn=|ss/c/[\w.-]{20}",  # SendGrid
+    rb"e3t/ctc/(?:[\w+%*-]+/){0,2}[\w-]{20}",  # HubSpot
     rb"\?qs=[0-9a-f]{32}",  # Salesforce Marketing Cloud
     rb"f/a/[\w-]+~~/",  # SparkPost
     rb"c/ej[\w-]{20}",  # Mailgun
 )
 _BRANDED_TRACKER = re.compile(rb"/(?:%b)" % b"|".join(_TRACKER_PATHS))
+_REVERSE_ZONES = (".in-addr.arpa", ".ip6.arpa")
+# What resolvers ask of those zones: an address, or a service to discover on a network.
+_REVERSE_LOOKUP = re.compile(r"(?:(?:[\w-]+\.)?_[\w-]+\._(?:udp|tcp)\.)?(?:(?:[\d-]+|[a-f])\.)+(?:in-addr|ip6)\.arpa")
 
 
 def services_of(rulings: Rulings) -> dict[int, Service]:
@@ -55,9 +58,11 @@ def apply_services(rulings: Rulings, services: dict[int, Service], knows_suffix:
         quote = rulings.host_end(row, service.domain)
         if service.kind == "placeholder" and (knows_suffix[row] or rulings.has_any(row, IMITATION)):
             continue
-        if service.kind in ("reserved", "placeholder"):
+        if _is_site_in_reverse_zone(rulings, row):
+            rulings.at_least(row, "reverse_zone", quote, rulings.calibration.suspicious)
+        elif service.kind in ("reserved", "placeholder"):
             rulings.decide(row, "reserved_name", rulings.host_end(row, rulings.hosts[row]), LEAST)
-        elif service.kind == "published":
+        elif service.kind in ("published", "public"):
             rulings.at_least(row, "open_publishing", quote, rulings.calibration.suspicious)
         elif rulings.poses_as_host(row):
             continue
@@ -69,6 +74,12 @@ def apply_services(rulings: Rulings, services: dict[int, Service], knows_suffix:
             rulings.clear(row, "company_tenant", quote, ORDINARY_PROBABILITY)
         elif service.kind == "document":
             rulings.clear(row, "private_document", quote, ORDINARY_PROBABILITY)
+
+
+def _is_site_in_reverse_zone(rulings: Rulings, row: int) -> bool:
+    """Whoever holds a range of addresses can put names in its reverse zone, and they resolve for everyone."""
+    host = rulings.hosts[row]
+    return host.endswith(_REVERSE_ZONES) and not (_REVERSE_LOOKUP.fullmatch(host) and rulings.page(row) == "/")
 
 
 def _is_plain_tenant(rulings: Rulings, row: int) -> bool:
@@ -100,6 +111,7 @@ def apply_branded_trackers(rulings: Rulings, score: Callable[[list[str]], np.nda
     starts = np.array([match.start() for match in _BRANDED_TRACKER.finditer(parsed.chars.tobytes())], np.int64)
     rows = np.searchsorted(parsed.spans[:, span.LINK, END], starts)
     rows = rows[starts == parsed.spans[rows, span.WHOLE_HOST, END]]
+    rows = rows[~parsed.has(span.USER_CONTENT)[rows]]  # There the path is a user's, and the host is not.
     tracked = [row for row in rows.tolist() if rulings.is_open(row) and not rulings.poses_as_host(row)]
     if not tracked:
         return

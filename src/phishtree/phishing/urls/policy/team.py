@@ -65,6 +65,8 @@ def read_entry(entry: object, may_have_path: bool = False) -> str | Network:
     if page_of(link) != "/" and not may_have_path:
         # To widen one page to its whole site, such as docs.google.com, would allow or block far more than was meant.
         raise InputError(f"'{shown}' has a path, but an entry covers a whole domain; write {host} if you mean that")
+    if re.match(r"\w+://[^/]*@", link) and not may_have_path:
+        raise InputError(f"'{shown}' has an @, but an entry covers a whole domain; write {host} if you mean that")
     if address := address_of(host):
         return ip_network(address)
     return host.removeprefix("www.") if host.count(".") > 1 else host

@@ -176,6 +176,7 @@ RULINGS = tuple(ReasonRule(code, text, span.RULED) for code, text in {
     "imitates_own_brand": "'{part}' imitates your brand '{brand}', but {site} is not one of your domains",
     "private_address": "'{part}' is a private or reserved address, which is not on the public internet",
     "reserved_name": "'{part}' is a reserved name, which nobody can register",
+    "reverse_zone": "the host is in a reverse DNS zone under '{part}', where honest sites are not kept",
     "hidden_destination": "'{part}' is a {service}, so the destination is hidden; {record}",
     "open_publishing": "anyone can publish on '{part}', so its name does not vouch for this page",
     "private_document": "this is a link to a document on '{part}'; the address does not show its owner or content",
