@@ -247,3 +247,13 @@ def test_an_interrupted_fit_leaves_no_thread_behind(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fit(2, *make_frame(20_000), n_jobs=2)
     assert not any(thread.name == "phishtree-boosting" for thread in threading.enumerate())
+
+
+@pytest.mark.parametrize("parameters", [{"loss": "absolute_error"}, {"loss": "quantile", "quantile": 0.8}])
+def test_a_wild_held_out_target_does_not_stop_a_quantile_early(parameters):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 2))
+    y = X[:, 0] + 0.1 * random.normal(size=600)
+    spoiled = np.append(999_999_999, y[501:])
+    model = pt.BoostedRegressor(**parameters).fit(X[:500], y[:500], X_val=X[500:], y_val=spoiled)
+    assert model.score(X[500:], y[500:]) > 0.9

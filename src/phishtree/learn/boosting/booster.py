@@ -29,8 +29,6 @@ ROUNDS_IN_SMALL_TABLES = 100
 FEWEST_VALIDATION_ROWS = 30
 # After early stopping, this share of the rounds again learn from the held-out rows too.
 LAST_ROUNDS_SHARE = 0.25
-# A round must lower the validation loss by this share of it.
-MIN_IMPROVEMENT = 1e-7
 
 
 def fit_boosted(data: TrainingSet, validation: ValidationSet | None) -> FittedTrees:
@@ -145,7 +143,7 @@ class Booster:
                     np.average(self.loss.of_rows(targets, self._rows.scores.take(rows, axis=1)), None, weights)
                 )
             if loss < to_beat or best_round == 0:
-                to_beat, best_round = loss - MIN_IMPROVEMENT * abs(loss), len(self._rounds)
+                to_beat, best_round = loss - self.loss.min_improvement * abs(loss), len(self._rounds)
                 best_scores[:] = self.scores
         self.scores[:] = best_scores
         del self._rounds[best_round:]

@@ -26,6 +26,7 @@ class Loss(ABC):
     n_outputs = 1
     quantile = 0.5
     hessian_scale = 1.0  # What a hessian of 1 stands for, in the settings that are measured in hessians.
+    min_improvement = 1e-7  # A round must lower the validation loss by this share of it.
 
     def min_leaf_hessian(self, total_weight: float) -> float:
         return MIN_LEAF_HESSIAN * self.hessian_scale
@@ -57,6 +58,7 @@ class PinballLoss(Loss):
     """Least at a quantile of the target. For the median it is half the absolute error."""
 
     code = PINBALL
+    min_improvement = 1e-14  # One wild target, such as 999999999 for unknown, can be nearly all of the loss.
 
     def __init__(self, quantile: float) -> None:
         self.quantile = quantile
