@@ -70,6 +70,8 @@ class Settings:
                 object.__setattr__(self, name, value)
         if self.loss is not None and not self.traits.takes_loss:
             raise InputError(f"loss={self.loss!r} is for boosted models, not {self.algorithm}")
+        if self.traits.takes_loss and self.criterion is not None and CRITERIA[self.criterion].is_regression:
+            raise InputError(f"criterion is for cart and forest; boosting takes loss={self.criterion!r}")
         if self.quantile != Settings.quantile and self.loss != "quantile":
             raise InputError(f"quantile={self.quantile!r} needs loss='quantile'")
         if self.algorithm != "optimal" and (self.search or self.time_limit):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from phishtree.learn.algorithms import TRAITS
+from phishtree.learn.criteria import CRITERIA
 from phishtree.learn.settings import Settings
 from phishtree.runtime.errors import InputError
 from phishtree.table.matching import quoted
@@ -95,8 +96,9 @@ def with_coverage(scores: Scores, settings: Settings, target: Target, prediction
 
 
 def roles_for(settings: Settings, roles: Roles) -> Roles:
-    """A regression loss settles that a target such as 0, 1, 2 holds counts, not classes."""
-    return replace(roles, task=roles.task or "regression") if settings.loss else roles
+    """A regression loss or criterion settles that a target such as 0, 1, 2 holds counts, not classes."""
+    is_regression = settings.loss or (settings.criterion and CRITERIA[settings.criterion].is_regression)
+    return replace(roles, task=roles.task or "regression") if is_regression else roles
 
 
 def check_folds(folds: int) -> None:
