@@ -77,3 +77,17 @@ def test_poisson_predicts_no_zero_and_refuses_negative_targets():
         assert pt.CARTRegressor(criterion="poisson", pruning=pruning).fit(X, y).predict(X).min() > 0
     with pytest.raises(pt.InputError, match=r"row \d+ .* is negative"):
         pt.CARTRegressor(criterion="poisson").fit(X, y - 1)
+
+
+@pytest.mark.parametrize("outlier", [1e3, 999_999_999])
+def test_outliers_do_not_prune_away_a_tree_of_medians(tmp_path, outlier):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 2))
+    clean = X[:, 0] + 0.1 * random.normal(size=300)
+    y = np.where(np.arange(300) % 50 == 0, outlier, clean)
+    model = pt.CARTRegressor(criterion="absolute_error").fit(X, y)
+    assert model.score(X, clean) > 0.85
+    assert model.min_samples_leaf_ == 17
+    model.save(tmp_path / "model.json")
+    assert pt.load(tmp_path / "model.json").min_samples_leaf_ == 17
+    assert str(model.trace(X, y)).endswith("kept")  # The root, so the trace regrew this tree.

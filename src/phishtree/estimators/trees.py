@@ -120,6 +120,10 @@ class GreedyTree(SingleTree):
     def ccp_alpha_(self) -> float | None:
         return self._model.parameters.get("chosen_alpha")
 
+    @property
+    def min_samples_leaf_(self) -> int | float:
+        return self._model.parameters.get("chosen_min_samples_leaf", self.min_samples_leaf)
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class TreeClassifier(Classifier, GreedyTree):
@@ -129,10 +133,6 @@ class TreeClassifier(Classifier, GreedyTree):
     @property
     def smoothing_(self) -> float:
         return self._model.parameters.get("chosen_smoothing", self._model.parameters.get("smoothing", 0.0))
-
-    @property
-    def min_samples_leaf_(self) -> int | float:
-        return self._model.parameters.get("chosen_min_samples_leaf", self.min_samples_leaf)
 
 
 @documented

@@ -1,5 +1,6 @@
 """Grow one tree and prune it as the settings say."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -84,18 +85,36 @@ def _grow_and_prune_by_validation(learner: ExactLearner, validation: ValidationS
 
 def _grow_and_prune_by_cost(learner: ExactLearner, validation: ValidationSet | None) -> Pruned:
     """Breiman's method: the given alpha, or the one with the fewest held-out errors."""
-    settings = learner.data.settings
-    alpha = settings.ccp_alpha
-    folds = _make_folds(learner.data) if alpha is None and validation is None else []
+    data, settings = learner.data, learner.data.settings
+    folds = _make_folds(data) if settings.ccp_alpha is None and validation is None else []
+    # An outlier in a leaf of its own spoils the new rows that land there, and that split is the last to be pruned.
+    # So it can cost the whole tree, while it would not move the median of a large leaf at all.
+    large = round(math.sqrt(len(data)))
+    tries_large_leaves = (
+        learner.policy.predicts_medians and settings.ccp_alpha is None and large > 2 * learner.policy.min_leaf_rows
+    )
+    tree, alpha, loss = _prune_by_held_out_loss(learner, folds, validation, last_tree=not tries_large_leaves)
+    if tries_large_leaves:
+        learner = learner.with_min_leaf_rows(large)
+        other, other_alpha, other_loss = _prune_by_held_out_loss(learner, folds, validation, last_tree=True)
+        if other_loss < loss:
+            return other, {"chosen_alpha": other_alpha, "chosen_min_samples_leaf": large}
+    return tree, {"chosen_alpha": alpha}
+
+
+def _prune_by_held_out_loss(
+    learner: ExactLearner, folds: Sequence[Fold], validation: ValidationSet | None, last_tree: bool
+) -> tuple[Tree, float, float]:
+    """The pruned tree, its alpha, and its held-out loss, which is infinite if no rows judged it."""
+    data, settings = learner.data, learner.data.settings
     with Progress("Growing and pruning", len(folds) + 1) as progress:
         (curves,) = _cross_validate([learner], folds, lambda tree, held: loss_curve(tree, held, settings), progress)
-        tree = _grow_last(learner)
+        tree = learner.grow(None, data.seed(), data.threads, last_tree)
+    if validation is not None and settings.ccp_alpha is None:
+        curves = [loss_curve(tree, validation, settings)]
     order = find_pruning_order(tree)
-    if alpha is None:
-        if validation is not None:
-            curves = [loss_curve(tree, validation, settings)]
-        alpha = choose_alpha(order, curves) if curves else 0.0
-    return cost_prune(tree, order, alpha), {"chosen_alpha": float(alpha)}
+    alpha, loss = choose_alpha(order, curves) if curves else (float(settings.ccp_alpha or 0), math.inf)
+    return cost_prune(tree, order, alpha), alpha, loss
 
 
 def tune(tuner: Tuner, validation: ValidationSet | None) -> Choice:

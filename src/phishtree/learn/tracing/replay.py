@@ -110,7 +110,7 @@ class Replay:
         data, chosen = self.data, self.model.parameters
         if data.settings.pruning in ("none", "error") or len(tree) == 1:
             return []
-        if "chosen_min_samples_leaf" in chosen:
+        if "chosen_smoothing" in chosen:
             tuner = Tuner(ExactLearner.prepare(data))
             price = float(tune(tuner, validation).price)
             keeps = tuner.removal_prices(tree) > price

@@ -88,14 +88,14 @@ def loss_curve(tree: Tree, validation: ValidationSet, settings: Settings) -> Los
     return LossCurve(alphas[rising], losses[0] - np.append(saved_from_each_on, 0))
 
 
-def choose_alpha(order: PruningOrder, curves: list[LossCurve]) -> float:
-    """The alpha, among the tree's own, with the least validation loss; of equals, the one that prunes most."""
+def choose_alpha(order: PruningOrder, curves: list[LossCurve]) -> tuple[float, float]:
+    """The alpha, among the tree's own, with the least validation loss, and that loss. Of equals, it prunes most."""
     steps = np.unique(np.append(order.alphas[order.is_step], 0))
     # Each subtree is tried at the geometric mean of its range of alphas, as Breiman et al. propose.
     candidates = np.append(np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), np.inf)
     losses = sum(curve.losses[curve.alphas.searchsorted(candidates, "right")] for curve in curves)
     best = np.flatnonzero(losses <= np.min(losses) + ROUNDING * np.max(np.abs(losses)))[-1]
-    return float(min(candidates[best], 2 * steps[-1]))
+    return float(min(candidates[best], 2 * steps[-1])), float(np.min(losses))
 
 
 @kernel
