@@ -117,6 +117,29 @@ def test_an_identifier_is_shown_with_the_discount_that_beat_it():
     assert size.gini_index == pytest.approx(phishtree.gini(y) - size.gain)
 
 
+def test_other_validation_rows_and_other_targets_at_a_leaf_are_refused():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 3))
+    y = X[:, 0] + random.normal(size=200) > 0
+    model = CARTClassifier(pruning="post").fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:])
+    with pytest.raises(InputError, match="do not give this tree"):
+        model.trace(X[:150], y[:150], X_val=X[:50], y_val=y[:50])
+    with pytest.raises(InputError, match="do not give this tree"):
+        model.candidates(X[:150], y[50:], model.apply(X[:1])[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_node_of_zero_counts_has_no_deviance():
+    X, y = [[0], [1], [2], [3]], [0, 0, 0, 0]
+    assert CARTRegressor(criterion="poisson", pruning="none").fit(X, y).trace(X, y).contests[0].impurity == 0
+
+
+def test_columns_with_no_split_come_last():
+    X = {"same": [1] * 8, "noise": list(range(8)), "cause": list("abababab")}
+    y = X["cause"]
+    assert [each.column for each in C45Classifier().fit(X, y).candidates(X, y)] == ["cause", "noise", "same"]
+
+
 def test_other_rows_and_nodes_are_refused_and_a_loaded_model_is_not(tmp_path):
     X = np.random.default_rng(0).normal(size=(80, 3))
     y = X[:, 0] * 3 + X[:, 1]

@@ -43,7 +43,8 @@ def _variance(targets: np.ndarray, weights: np.ndarray | None) -> float:
 
 
 def _half_poisson_deviance(targets: np.ndarray, weights: np.ndarray | None) -> float:
-    ratios = np.where(targets > 0, targets / np.average(targets, weights=weights), 1)
+    mean = np.average(targets, weights=weights)
+    ratios = np.divide(targets, mean, out=np.ones(len(targets)), where=targets > 0)
     return float(np.average(targets * np.log(ratios), weights=weights))
 
 

@@ -46,7 +46,7 @@ class Referee:
             candidates, average_gain = self._require_average_gain(candidates)
         if tree.n_children[node]:
             candidates = self._award(candidates, tree.column.item(node), TIED * impurity)
-        candidates.sort(key=lambda each: (not each.chosen, math.inf if each.score is None else -_rounded(each.score)))
+        candidates.sort(key=_rank)
         return Contest(node, float(weights.sum()), impurity, candidates, average_gain)
 
     def _shares(self, tree: Tree, node: int) -> np.ndarray:
@@ -185,6 +185,7 @@ class Referee:
         return awarded
 
 
-def _rounded(score: float) -> float:
-    """So that tied columns stay in the table's order."""
-    return float(f"{score:.9g}")
+def _rank(candidate: Candidate) -> tuple[bool, float, bool]:
+    """Columns with no split come last. Scores are rounded, so that tied columns stay in the table's order."""
+    score = -math.inf if candidate.score is None else float(f"{candidate.score:.9g}")
+    return not candidate.chosen, -score, candidate.split is None

@@ -52,7 +52,8 @@ def grow_numbered(learner: ExactLearner, learned: np.ndarray | None) -> tuple[Tr
     return grown, learner.finish(builder, is_regression=False), passes
 
 
-def validation_passes(tree: Tree, validation: ValidationSet, learner: ExactLearner) -> list[PruningPass]:
+def validation_passes(tree: Tree, validation: ValidationSet, learner: ExactLearner) -> tuple[Tree, list[PruningPass]]:
+    """The pruned tree, and the passes that made it."""
     settings, passes = learner.data.settings, []
     is_regression = learner.data.target.classes is None
     loss = (settings.scoring or settings.criterion or "squared_error") if is_regression else settings.pruning_score
@@ -68,7 +69,7 @@ def validation_passes(tree: Tree, validation: ValidationSet, learner: ExactLearn
         ]
         passes.append(PruningPass(method, decisions, loss=loss))
         tree = trim(tree, keeps)
-    return passes
+    return tree, passes
 
 
 def cost_pass(method: Method, tree: Tree, gains: np.ndarray, keeps: np.ndarray, price: float) -> PruningPass:

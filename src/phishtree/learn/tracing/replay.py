@@ -79,6 +79,8 @@ class Replay:
             self._require(
                 np.isclose(contest.candidates[0].score or 0, self.tree.score[node], 1e-6, 1e-8 * contest.impurity)
             )
+        elif node:  # A leaf has no score by which to know other targets than the model's.
+            self.contest(0)
         was_raised = not np.isclose(contest.weight, self.tree.weight[node], rtol=1e-6)
         return replace(contest, node=int(node), was_raised=was_raised)
 
@@ -126,7 +128,9 @@ class Replay:
             if data.hold_out().any():
                 raise InputError("this tree was pruned on X_val and y_val, so its trace needs them too")
             validation = data.as_validation(data.hold_out())
-        return validation_passes(tree, validation, self.learner)
+        pruned, passes = validation_passes(tree, validation, self.learner)
+        self._require(np.array_equal(pruned.column, self.tree.column))
+        return passes
 
     @staticmethod
     def _require(agrees: bool | np.bool_) -> None:
