@@ -157,6 +157,19 @@ def test_a_bad_value_in_the_closed_panel_is_named_and_shown(page):
     expect(field(page, "max_depth")).to_be_visible()
 
 
+def test_the_best_small_tree_is_grown_within_its_limit(page):
+    upload(page, HOUSES)
+    choose(page, target="band", algorithm="optimal")
+    field(page, "max_leaf_nodes").fill("3")
+    grow(page)
+    expect(page.locator("#grow-view .pt-leaf")).to_have_count(3)
+    field(page, "max_leaf_nodes").fill("300")
+    field(page, "example").click()
+    expect(field(page, "target")).not_to_have_value("band")
+    field(page, "grow").click()
+    expect(page.get_by_role("alert")).to_contain_text("lower the limit on leaves")
+
+
 def test_the_menus_offer_what_suits_the_target(page):
     upload(page, HOUSES)
     expect(field(page, "target")).to_have_value("price")

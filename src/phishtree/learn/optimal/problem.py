@@ -153,7 +153,7 @@ def _size_limits(data: TrainingSet) -> tuple[int, int]:
         leaves = 2**depth
     if leaves > MOST_LEAVES:
         raise InputError(
-            f"an optimal tree can have at most {MOST_LEAVES} leaves: lower max_leaf_nodes or max_depth, or use CART"
+            f"an optimal tree can have at most {MOST_LEAVES} leaves: lower the limit on leaves or depth, or use CART"
         )
     return int(min(depth or leaves, leaves - 1)), int(leaves)
 
