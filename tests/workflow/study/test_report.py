@@ -62,6 +62,8 @@ def test_the_page_stands_alone_fits_a_phone_and_keeps_text_as_text(page, tmp_pat
     for part in (".chosen .tag", ".chosen td:last-child"):
         box = page.locator(part).bounding_box()
         assert 0 < box["x"] < box["x"] + box["width"] < 360
+    edge = "cell => getComputedStyle(cell, '::before').borderLeftWidth"
+    assert page.locator(".chosen td:last-child").evaluate(edge) == "1px"
     recommended = page.locator(".point", has=page.locator(".ring"))
     recommended.click(force=True)
     assert page.inner_text(".tapped") == recommended.locator("title").text_content()
