@@ -141,3 +141,12 @@ def test_bad_options_are_named(options, message):
 def test_with_no_leaf_limit_the_depth_decides():
     X = np.arange(16)[:, None]
     assert pt.OptimalClassifier(max_leaf_nodes=None, max_depth=4).fit(X, X[:, 0] % 4).get_n_leaves() > 8
+
+
+@pytest.mark.parametrize("search", ["fast", "exact"])
+def test_a_small_table_with_a_rare_outcome_gets_bands_and_not_one_leaf(search):
+    X = {"grade": ["poor"] * 40 + ["good"] * 80}
+    y = [1] * 14 + [0] * 105 + [1]
+    model = pt.OptimalClassifier(search=search).fit(X, y)
+    poor, good = model.predict_proba({"grade": ["poor", "good"]})[:, 1]
+    assert model.risk_bands_ and poor > 2 * good

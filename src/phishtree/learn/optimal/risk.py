@@ -13,7 +13,7 @@ from phishtree.learn.optimal.fast.search import search_fast
 from phishtree.learn.optimal.fast.state import Objective
 from phishtree.learn.optimal.problem import Problem, Split
 
-# With fewer cases than this, a table cannot tell bands apart.
+# With fewer cases than this, bands take the place only of one leaf for a rare outcome.
 FEWEST_CASES = 200
 # An outcome is rare if at most this share of the weight is outside the largest class,
 MOST_RARE_SHARE = 0.2
@@ -33,9 +33,11 @@ EFFORT = 0.1
 def needs_risk_bands(problem: Problem, tree: Split | None) -> bool:
     """Whether `tree`, which was found by its errors, is one leaf or misses most of a rare outcome."""
     total, one_leaf_errors = problem.weights.sum(), problem.errors(None)
-    if problem.n_cases < FEWEST_CASES or one_leaf_errors == 0:
+    if one_leaf_errors == 0:
         return False
     is_rare = one_leaf_errors <= MOST_RARE_SHARE * total
+    if problem.n_cases < FEWEST_CASES:
+        return tree is None and is_rare
     return tree is None or (is_rare and problem.errors(tree) > MOST_ERRORS_LEFT * one_leaf_errors)
 
 
