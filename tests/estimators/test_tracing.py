@@ -50,7 +50,7 @@ def replayed(case, seed):
 def test_the_best_candidate_is_the_split_that_the_tree_took(case, seed):
     model, replay = replayed(case, seed)
     for node in TreeView(model).walk():
-        chosen, *others = replay.contest(node.id).candidates
+        chosen, *others = replay.ranking(node.id).candidates
         assert chosen.chosen == bool(node.split) and not any(each.chosen for each in others)
         if node.split:
             assert chosen.column == node.split.column.name
@@ -87,14 +87,14 @@ def test_the_decisions_follow_their_figures_and_leave_the_fitted_tree(case, seed
         assert sorted(columns_kept(0)) == sorted(model.trees[0].column[model.trees[0].n_children > 0])
 
 
-def test_a_raised_split_shows_the_contest_that_it_won():
+def test_a_raised_split_shows_the_ranking_that_chose_it():
     raised = []
     for seed in range(12):
         model, replay = replayed({"algorithm": "c45"}, seed)
-        raised += [(model, each) for each in replay.main_contests() if each.was_raised]
+        raised += [(model, each) for each in replay.main_rankings() if each.was_raised]
     assert raised
-    for model, contest in raised:
-        assert contest.candidates[0].column == model.columns[model.trees[0].column[contest.node]].name
+    for model, ranking in raised:
+        assert ranking.candidates[0].column == model.columns[model.trees[0].column[ranking.node]].name
 
 
 def test_c45_says_why_the_highest_ratio_loses_and_what_a_threshold_costs():
@@ -131,7 +131,7 @@ def test_other_validation_rows_and_other_targets_at_a_leaf_are_refused():
 @pytest.mark.filterwarnings("error")
 def test_a_node_of_zero_counts_has_no_deviance():
     X, y = [[0], [1], [2], [3]], [0, 0, 0, 0]
-    assert CARTRegressor(criterion="poisson", pruning="none").fit(X, y).trace(X, y).contests[0].impurity == 0
+    assert CARTRegressor(criterion="poisson", pruning="none").fit(X, y).trace(X, y).rankings[0].impurity == 0
 
 
 def test_columns_with_no_split_come_last():

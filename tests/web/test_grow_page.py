@@ -95,8 +95,8 @@ def test_a_node_lists_the_runners_up_that_the_library_gives(page):
     grow(page)
     table = pl.read_csv(STATIC / "emails.csv")
     best = download(page)[1].candidates(table.drop("kind"), table["kind"])[:5]
-    expect(page.locator(".pt-contest tbody b")).to_have_text([each.column for each in best])
-    expect(page.locator(".pt-contest tbody td")).to_have_text([f"{each.score:.4f}" for each in best])
+    expect(page.locator(".pt-ranking tbody b")).to_have_text([each.column for each in best])
+    expect(page.locator(".pt-ranking tbody td")).to_have_text([f"{each.score:.4f}" for each in best])
     expect(page.locator(".pt-meaning")).to_contain_text("Gain ratio is")
 
 

@@ -84,7 +84,7 @@ class GreedyTree(SingleTree):
         """Every column's best split at a node, the chosen one first. The other arguments are what `fit` was given."""
         from phishtree.render.trace import Candidates
 
-        return Candidates(self._model, self._replay(X, y, sample_weight, groups).contest(node))
+        return Candidates(self._model, self._replay(X, y, sample_weight, groups).ranking(node))
 
     def trace(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None, groups: Any = None
@@ -100,7 +100,7 @@ class GreedyTree(SingleTree):
         """The explorer with each node's runners-up, for a notebook to show or to `save`. Pass what `fit` was given."""
         from phishtree.render.drawing import Exploration
 
-        return Exploration(self._model, self._replay(X, y, sample_weight, groups).main_contests())
+        return Exploration(self._model, self._replay(X, y, sample_weight, groups).main_rankings())
 
     def _replay(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> "Replay":
         from phishtree.estimators.splitting import read_folds, read_groups

@@ -12,7 +12,7 @@ from phishtree.render.text import text_tree
 from phishtree.runtime.errors import InputError
 from phishtree.runtime.output import replacing
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Contest
+from phishtree.tree.trace import SplitRanking
 from phishtree.tree.view import TreeView
 
 FORMS = {
@@ -59,13 +59,13 @@ def to_svg(model: Model, max_depth: int | None = None, tree: int = 0) -> str:
     return document[document.index("<svg") :]
 
 
-def notebook_html(model: Model, contests: Sequence[Contest] = ()) -> str:
+def notebook_html(model: Model, rankings: Sequence[SplitRanking] = ()) -> str:
     """The explorer, with the picture in its place wherever scripts do not run."""
     picture = to_svg(model)
     return (
         picture
         if len(model.trees[0]) > NOTEBOOK_NODES
-        else explorer.fragment(model, fallback=picture, contests=contests, most_ensemble_nodes=NOTEBOOK_NODES)
+        else explorer.fragment(model, fallback=picture, rankings=rankings, most_ensemble_nodes=NOTEBOOK_NODES)
     )
 
 
@@ -74,12 +74,12 @@ class Exploration:
     """The explorer with the runners-up at its nodes. A notebook shows it."""
 
     model: Model
-    contests: Sequence[Contest]
+    rankings: Sequence[SplitRanking]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as an HTML page that works offline."""
         with replacing(path) as file:
-            file.write(explorer.page(self.model, contests=self.contests).encode())
+            file.write(explorer.page(self.model, rankings=self.rankings).encode())
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.model, self.contests)
+        return notebook_html(self.model, self.rankings)

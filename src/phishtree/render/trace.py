@@ -12,7 +12,7 @@ from phishtree.render.key import LINE_WIDTH, count_list
 from phishtree.render.wording import amount, counted, figure, percent, score_meaning, size_text
 from phishtree.runtime.output import printable
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Candidate, Contest, PruningPass, Trace
+from phishtree.tree.trace import CandidateSplit, PruningPass, SplitRanking, Trace
 from phishtree.tree.view import Node, TreeView
 
 IMPURITY_NAMES = {"gain": "entropy", "gain ratio": "entropy", "Gini decrease": "Gini", "variance decrease": "variance"}
@@ -30,12 +30,12 @@ RULES = {
 }
 
 
-class Candidates(list[Candidate]):
+class Candidates(list[CandidateSplit]):
     """A list that prints as a table."""
 
-    def __init__(self, model: Model, contest: Contest) -> None:
-        super().__init__(contest.candidates)
-        self._text = "\n".join(_contest_lines(TreeView(model), contest, ""))
+    def __init__(self, model: Model, ranking: SplitRanking) -> None:
+        super().__init__(ranking.candidates)
+        self._text = "\n".join(_ranking_lines(TreeView(model), ranking, ""))
 
     def __repr__(self) -> str:
         return self._text
@@ -56,7 +56,7 @@ def trace_to_dict(trace: Trace) -> dict[str, Any]:
     """Ready for JSON."""
     paths = {node.id: _path_text(node) for node in TreeView(trace.grown).walk() if node.split or not node.id}
     return {
-        "nodes": [{"path": paths[each.node], **asdict(each)} for each in trace.contests],
+        "nodes": [{"path": paths[each.node], **asdict(each)} for each in trace.rankings],
         "pruning": [asdict(each) for each in trace.passes],
     }
 
@@ -65,10 +65,10 @@ def trace_lines(trace: Trace) -> Iterator[str]:
     view = TreeView(trace.grown)
     nodes = {node.id: node for node in view.walk() if node.split or not node.id}
     yield from textwrap.wrap(f"Growing. {score_meaning(trace.grown)}", LINE_WIDTH)
-    for contest in trace.contests:
+    for ranking in trace.rankings:
         yield ""
-        yield from _contest_lines(view, contest, f": {_path_text(nodes[contest.node])}")
-    n_left_out = int(np.count_nonzero(view.arrays.n_children)) - len(trace.contests)
+        yield from _ranking_lines(view, ranking, f": {_path_text(nodes[ranking.node])}")
+    n_left_out = int(np.count_nonzero(view.arrays.n_children)) - len(trace.rankings)
     if n_left_out > 0:
         yield from ("", f"… and {counted(n_left_out, 'deeper split')}.")
     for each in trace.passes:
@@ -79,14 +79,14 @@ def trace_lines(trace: Trace) -> Iterator[str]:
         yield from ("", f"Under the limit of {most_leaves:,} leaves, the splits that remove most impurity came first.")
 
 
-def figures_of(model: Model, contest: Contest) -> dict[str, list[str]]:
+def figures_of(model: Model, ranking: SplitRanking) -> dict[str, list[str]]:
     """By heading: each candidate's figure as text. The score comes last."""
-    candidates, uses_ratio = contest.candidates, model.score_name == "gain ratio"
+    candidates, uses_ratio = ranking.candidates, model.score_name == "gain ratio"
     figures: dict[str, list[float | None]] = {}
     if any(each.gini_index is not None for each in candidates):
         figures["Gini index"] = [each.gini_index for each in candidates]
     figures["gain" if uses_ratio else model.score_name] = [each.gain for each in candidates]
-    has_penalty = any((each.penalty or 0) > 1e-9 * contest.impurity for each in candidates)
+    has_penalty = any((each.penalty or 0) > 1e-9 * ranking.impurity for each in candidates)
     if has_penalty:
         figures["penalty"] = [each.penalty for each in candidates]
     if has_penalty or uses_ratio:
@@ -95,16 +95,16 @@ def figures_of(model: Model, contest: Contest) -> dict[str, list[str]]:
     return {name: ["" if value is None else write(value) for value in values] for name, values in figures.items()}
 
 
-def _contest_lines(view: TreeView, contest: Contest, path: str) -> Iterator[str]:
-    impurity = f"{IMPURITY_NAMES.get(view.model.score_name, 'impurity')} {figure(contest.impurity)}"
-    average = "" if contest.average_gain is None else f", average gain {contest.average_gain:.4f}"
-    yield printable(f"Node {contest.node}{path}  ({size_text(view, contest.weight)}, {impurity}{average})")
-    if contest.was_raised:
+def _ranking_lines(view: TreeView, ranking: SplitRanking, path: str) -> Iterator[str]:
+    impurity = f"{IMPURITY_NAMES.get(view.model.score_name, 'impurity')} {figure(ranking.impurity)}"
+    average = "" if ranking.average_gain is None else f", average gain {ranking.average_gain:.4f}"
+    yield printable(f"Node {ranking.node}{path}  ({size_text(view, ranking.weight)}, {impurity}{average})")
+    if ranking.was_raised:
         yield "  Pruning raised this split from further down. The figures are those that chose it there."
-    figures = figures_of(view.model, contest)
+    figures = figures_of(view.model, ranking)
     rows = [
         [each.column, each.split or "", *values, "← chosen" if each.chosen else each.note]
-        for each, *values in zip(contest.candidates, *figures.values(), strict=True)
+        for each, *values in zip(ranking.candidates, *figures.values(), strict=True)
     ]
     yield from _table(["column", "best split", *figures, ""], rows, n_words=2)
 

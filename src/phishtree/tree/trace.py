@@ -10,7 +10,7 @@ Method = Literal["collapse", "error", "pre", "post", "cost", "deviance"]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateSplit:
     """One column's best split at a node. Its figures are None where the column offers no split.
 
     `gain` is the impurity that the split removes, for each unit of the node's weight. `penalty` is taken off it: C4.5's
@@ -30,7 +30,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Contest:
+class SplitRanking:
     """Every column's candidate at a node: the chosen one, then the rest by falling score.
 
     `impurity` is the node's own. Only C4.5 has an `average_gain`, which a candidate must reach.
@@ -40,7 +40,7 @@ class Contest:
     node: int
     weight: float
     impurity: float
-    candidates: list[Candidate]
+    candidates: list[CandidateSplit]
     average_gain: float | None = None
     was_raised: bool = False
 
@@ -73,8 +73,8 @@ class PruningPass:
 
 @dataclass(frozen=True)
 class Trace:
-    """Nodes are numbered as in `grown`, the tree before pruning. `contests` may stop short of its last splits."""
+    """Nodes are numbered as in `grown`, the tree before pruning. `rankings` may stop short of its last splits."""
 
     grown: Model
-    contests: list[Contest]
+    rankings: list[SplitRanking]
     passes: list[PruningPass]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from phishtree.phishing.sources.found import LinkBatch
     from phishtree.phishing.sources.reading import LinkFile
     from phishtree.tree.model import Model
-    from phishtree.tree.trace import Contest
+    from phishtree.tree.trace import SplitRanking
 
 
 @dataclass(frozen=True)
@@ -99,18 +99,18 @@ def train(name: str, options: ReadOptions, plan: TrainingPlan, data: bytes) -> b
     from phishtree.learn.settings import Settings
     from phishtree.workflow.preparing import prepare
     from phishtree.workflow.roles import Roles
-    from phishtree.workflow.tracing import explorer_contests
+    from phishtree.workflow.tracing import explorer_rankings
     from phishtree.workflow.training import roles_for, train_and_score
 
     settings = Settings(**plan.settings)
     with open_file(data, name, MAX_UNPACKED_BYTES) as upload:
         dataset = prepare(upload, roles_for(settings, Roles(**plan.roles)), options)
     training = train_and_score(dataset, settings, plan.folds, plan.class_weight)
-    view = model_view(training.model, explorer_contests(dataset, training.model))
+    view = model_view(training.model, explorer_rankings(dataset, training.model))
     return orjson.dumps(training.to_dict() | view)
 
 
-def model_view(model: "Model", contests: Sequence["Contest"] = ()) -> dict[str, Any]:
+def model_view(model: "Model", rankings: Sequence["SplitRanking"] = ()) -> dict[str, Any]:
     """The model file goes as text: a browser that parsed it would round long integers, and write 1.0 as 1."""
     from phishtree.render.explorer import payload
     from phishtree.tree.file import model_to_bytes
@@ -118,5 +118,5 @@ def model_view(model: "Model", contests: Sequence["Contest"] = ()) -> dict[str, 
     explorable = len(model.trees[0]) <= MAX_EXPLORED_NODES
     return {
         "model": model_to_bytes(model).decode(),
-        "explorer": payload(model, contests=contests) if explorable else None,
+        "explorer": payload(model, rankings=rankings) if explorable else None,
     }

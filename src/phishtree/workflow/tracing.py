@@ -4,7 +4,7 @@ from phishtree.learn.folds import RowStructure
 from phishtree.learn.tracing.replay import Replay, is_traceable
 from phishtree.learn.weights import weigh_classes
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Contest, Trace
+from phishtree.tree.trace import SplitRanking, Trace
 from phishtree.workflow.preparing import Dataset
 
 
@@ -12,9 +12,9 @@ def trace(data: Dataset, model: Model) -> Trace:
     return _replay(data, model).trace(data.validation)
 
 
-def explorer_contests(data: Dataset, model: Model) -> list[Contest]:
+def explorer_rankings(data: Dataset, model: Model) -> list[SplitRanking]:
     """Empty for a model that is not grown split by split."""
-    return _replay(data, model).main_contests() if is_traceable(model.algorithm) else []
+    return _replay(data, model).main_rankings() if is_traceable(model.algorithm) else []
 
 
 def _replay(data: Dataset, model: Model) -> Replay:

@@ -67,4 +67,4 @@ def test_the_page_stands_alone_fits_a_phone_and_keeps_text_as_text(page, tmp_pat
     recommended = page.locator(".point", has=page.locator(".ring"))
     recommended.click(force=True)
     assert page.inner_text(".tapped") == recommended.locator("title").text_content()
-    assert page.locator(".pt-contest").count() == 1
+    assert page.locator(".pt-ranking").count() == 1

@@ -125,8 +125,8 @@ def tune(tuner: Tuner, validation: ValidationSet | None) -> Choice:
         if folds:
             results = _cross_validate(learners, folds, tuner.losses, progress)
         else:  # A table too small for folds is judged on its own rows.
-            judges = validation or data.as_validation(np.ones(len(data), bool))
-            results = [[tuner.losses(each.grow(None, data.seed(), data.threads), judges)] for each in learners]
+            held_out = validation or data.as_validation(np.ones(len(data), bool))
+            results = [[tuner.losses(each.grow(None, data.seed(), data.threads), held_out)] for each in learners]
     losses = np.array([sum(losses for losses, _ in by_fold) for by_fold in results])
     n_leaves = np.array([np.mean([leaves for _, leaves in by_fold], axis=0) for by_fold in results])
     return tuner.choose(losses, n_leaves)

@@ -6,7 +6,7 @@ import numpy as np
 
 from phishtree.learn.criteria import gini_of_counts
 from phishtree.learn.optimal.orderings import is_unordered
-from phishtree.learn.optimal.problem import Problem, Split, list_splits
+from phishtree.learn.optimal.problem import SearchProblem, SplitNode, list_splits
 from phishtree.learn.ordered_levels import list_ordered_levels
 from phishtree.learn.thresholds import shortest_threshold
 from phishtree.learn.training_set import TrainingSet
@@ -15,7 +15,7 @@ from phishtree.tree.arrays import Tree
 from phishtree.tree.model import Model
 
 
-def from_tree(tree: Tree, problem: Problem, data: TrainingSet) -> tuple[Problem, Split | None]:
+def from_tree(tree: Tree, problem: SearchProblem, data: TrainingSet) -> tuple[SearchProblem, SplitNode | None]:
     """A binary tree as splits. The problem gains an ordering for each set of levels that it could not split off."""
     table = data.table.take(problem.table_rows)
     model = Model("cart", table.columns, data.target.name, data.target.classes, (tree,), "")
@@ -26,7 +26,7 @@ def from_tree(tree: Tree, problem: Problem, data: TrainingSet) -> tuple[Problem,
     added_ranks: list[np.ndarray] = []
     added_columns: list[int] = []
 
-    def convert(node: int) -> Split | None:
+    def convert(node: int) -> SplitNode | None:
         if not tree.n_children[node]:
             return None
         column, first = tree.column[node], tree.first_child[node]
@@ -35,12 +35,12 @@ def from_tree(tree: Tree, problem: Problem, data: TrainingSet) -> tuple[Problem,
             ranks = problem.ranks[ordering]
             for (low_rows, low), (high_rows, high) in (children, children[::-1]):
                 if ranks[low_rows].max() < ranks[high_rows].min():
-                    return Split(ordering, int(ranks[low_rows].max()), low, high)
+                    return SplitNode(ordering, int(ranks[low_rows].max()), low, high)
         (low_rows, low), (_, high) = children
         levels = np.nan_to_num(table.values[:, column].astype(np.float64), nan=-1)
         added_ranks.append(~np.isin(levels, levels[low_rows]))
         added_columns.append(column)
-        return Split(len(problem.ranks) + len(added_ranks) - 1, 0, low, high)
+        return SplitNode(len(problem.ranks) + len(added_ranks) - 1, 0, low, high)
 
     root = convert(0)
     if added_ranks:
@@ -49,7 +49,7 @@ def from_tree(tree: Tree, problem: Problem, data: TrainingSet) -> tuple[Problem,
     return problem, root
 
 
-def to_tree(root: Split | None, problem: Problem, data: TrainingSet) -> Tree:
+def to_tree(root: SplitNode | None, problem: SearchProblem, data: TrainingSet) -> Tree:
     """The tree with thresholds, levels and class frequencies, numbered breadth first."""
     columns = data.table.columns
     tree = Tree.allocate(2 * len(list_splits(root)) + 1, 0, problem.n_classes)

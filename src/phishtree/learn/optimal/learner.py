@@ -13,7 +13,7 @@ from phishtree.learn.fitted import FittedTrees
 from phishtree.learn.optimal.conversion import from_tree, to_tree
 from phishtree.learn.optimal.exact.search import search_exact
 from phishtree.learn.optimal.fast.search import accuracy_objective, search_fast
-from phishtree.learn.optimal.problem import Problem, Split, list_splits, make_problem
+from phishtree.learn.optimal.problem import SearchProblem, SplitNode, list_splits, make_problem
 from phishtree.learn.optimal.risk import needs_risk_bands, search_risk_bands
 from phishtree.learn.settings import Settings
 from phishtree.learn.smoothing import smooth
@@ -28,8 +28,8 @@ SMOOTHING, SMOOTHING_OF_BANDS = 16.0, 64.0
 
 
 class _Result(NamedTuple):
-    problem: Problem  # Perhaps with orderings that a greedy tree added.
-    root: Split | None
+    problem: SearchProblem  # Perhaps with orderings that a greedy tree added.
+    root: SplitNode | None
     has_bands: bool = False
     # What exact search has to add.
     is_proved: bool = False
@@ -81,12 +81,12 @@ def _find_exactly(data: TrainingSet) -> _Result:
     return _Result(problem, search_risk_bands(problem, root, data.seed(), data.threads), has_bands=True, is_proved=True)
 
 
-def _wants_bands(problem: Problem, root: Split | None, data: TrainingSet) -> bool:
+def _wants_bands(problem: SearchProblem, root: SplitNode | None, data: TrainingSet) -> bool:
     scoring = data.settings.scoring
     return needs_risk_bands(problem, root) if scoring is None else scoring != "accuracy"
 
 
-def _grow_greedily(problem: Problem, data: TrainingSet) -> tuple[Problem, Split | None]:
+def _grow_greedily(problem: SearchProblem, data: TrainingSet) -> tuple[SearchProblem, SplitNode | None]:
     """CART's unpruned tree of the same size."""
     settings = Settings(
         "cart",
@@ -102,7 +102,9 @@ def _grow_greedily(problem: Problem, data: TrainingSet) -> tuple[Problem, Split 
     return from_tree(learner.grow(None, 0, data.threads, last_tree=True), problem, data)
 
 
-def _lower_errors(problem: Problem, start: Split | None, data: TrainingSet, effort: float = 1.0) -> Split | None:
+def _lower_errors(
+    problem: SearchProblem, start: SplitNode | None, data: TrainingSet, effort: float = 1.0
+) -> SplitNode | None:
     return search_fast(problem, start, accuracy_objective(problem), data.seed(), data.threads, effort)
 
 

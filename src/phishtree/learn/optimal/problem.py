@@ -30,17 +30,17 @@ SPLIT_PRICE = 2.0**13
 MANY_LEVELS, FEWEST_CASES_A_LEVEL = 32, 50
 
 
-class Split(NamedTuple):
+class SplitNode(NamedTuple):
     """A tree. Rows whose rank in `ordering` is at most `threshold` go to the `low` subtree. A leaf is None."""
 
     ordering: int
     threshold: int
-    low: "Split | None" = None
-    high: "Split | None" = None
+    low: "SplitNode | None" = None
+    high: "SplitNode | None" = None
 
 
 @dataclass(frozen=True)
-class Problem:
+class SearchProblem:
     """Equal rows of one class are merged into one, and the rows are sorted by class."""
 
     ranks: np.ndarray  # Orderings by rows.
@@ -65,12 +65,12 @@ class Problem:
     def class_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.bincount(self.labels[rows], self.weights[rows], self.n_classes)
 
-    def part(self, split: Split, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def part(self, split: SplitNode, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the rows that go low, and of those that go high."""
         is_low = self.ranks[split.ordering][rows] <= split.threshold
         return rows[is_low], rows[~is_low]
 
-    def leaves(self, tree: Split | None, rows: np.ndarray | None = None) -> list[np.ndarray]:
+    def leaves(self, tree: SplitNode | None, rows: np.ndarray | None = None) -> list[np.ndarray]:
         """The numbers of each leaf's rows."""
         rows = np.arange(len(self)) if rows is None else rows
         if tree is None:
@@ -78,19 +78,19 @@ class Problem:
         low, high = self.part(tree, rows)
         return self.leaves(tree.low, low) + self.leaves(tree.high, high)
 
-    def errors(self, tree: Split | None) -> float:
+    def errors(self, tree: SplitNode | None) -> float:
         """The weight of the rows that the tree gets wrong."""
         return float(self.weights.sum() - sum(self.class_weights(rows).max() for rows in self.leaves(tree)))
 
-    def cost(self, tree: Split | None) -> float:
+    def cost(self, tree: SplitNode | None) -> float:
         return self.errors(tree) + SPLIT_PRICE * len(list_splits(tree))
 
 
-def list_splits(tree: Split | None) -> list[Split]:
+def list_splits(tree: SplitNode | None) -> list[SplitNode]:
     return [] if tree is None else [tree, *list_splits(tree.low), *list_splits(tree.high)]
 
 
-def make_problem(data: TrainingSet, most_subset_levels: int) -> Problem:
+def make_problem(data: TrainingSet, most_subset_levels: int) -> SearchProblem:
     """A categorical column of up to `most_subset_levels` levels gets every split that it has."""
     assert data.target.classes is not None
     n_classes = len(data.target.classes)
@@ -126,7 +126,7 @@ def make_problem(data: TrainingSet, most_subset_levels: int) -> Problem:
     if not ranks:  # Kernels need an ordering, even one that has no split.
         ranks, columns = [np.zeros(len(labels), np.int32)], [0]
 
-    return Problem(
+    return SearchProblem(
         ranks=np.array(ranks, np.int32),
         columns=np.array(columns),
         labels=labels,

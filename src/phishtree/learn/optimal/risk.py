@@ -11,7 +11,7 @@ import numpy as np
 
 from phishtree.learn.optimal.fast.search import search_fast
 from phishtree.learn.optimal.fast.state import Objective
-from phishtree.learn.optimal.problem import Problem, Split
+from phishtree.learn.optimal.problem import SearchProblem, SplitNode
 
 # With fewer cases than this, bands take the place only of one leaf for a rare outcome.
 FEWEST_CASES = 200
@@ -30,7 +30,7 @@ NOISE_SHARE = 0.3
 EFFORT = 0.1
 
 
-def needs_risk_bands(problem: Problem, tree: Split | None) -> bool:
+def needs_risk_bands(problem: SearchProblem, tree: SplitNode | None) -> bool:
     """Whether `tree`, which was found by its errors, is one leaf or misses most of a rare outcome."""
     total, one_leaf_errors = problem.weights.sum(), problem.errors(None)
     if one_leaf_errors == 0:
@@ -41,7 +41,7 @@ def needs_risk_bands(problem: Problem, tree: Split | None) -> bool:
     return tree is None or (is_rare and problem.errors(tree) > MOST_ERRORS_LEFT * one_leaf_errors)
 
 
-def search_risk_bands(problem: Problem, start: Split | None, seed: int, threads: int) -> Split | None:
+def search_risk_bands(problem: SearchProblem, start: SplitNode | None, seed: int, threads: int) -> SplitNode | None:
     """A tree of low log loss that makes no more errors than `start`."""
     most_errors = problem.errors(start)
     prior = np.maximum(problem.class_weights(), 1.0) * PRIOR_CASES / problem.n_cases

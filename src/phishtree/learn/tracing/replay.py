@@ -12,8 +12,8 @@ from phishtree.learn.exact.pruning.tuning import Tuner
 from phishtree.learn.exact.single_tree import fit_single_tree, tune
 from phishtree.learn.folds import RowStructure
 from phishtree.learn.settings import Settings
-from phishtree.learn.tracing.contests import Referee
 from phishtree.learn.tracing.decisions import cost_pass, grow_numbered, validation_passes
+from phishtree.learn.tracing.rankings import SplitRanker
 from phishtree.learn.training import LEARNERS
 from phishtree.learn.training_set import ValidationSet, make_training_set, make_validation_set
 from phishtree.runtime.errors import InputError
@@ -22,10 +22,10 @@ from phishtree.table.typed import Table, Target
 from phishtree.tree.algorithms import Algorithm
 from phishtree.tree.arrays import Tree
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Contest, PruningPass, Trace
+from phishtree.tree.trace import PruningPass, SplitRanking, Trace
 
 MOST_TRACED_SPLITS = 1_000
-# The explorer's contests may take about this much work. A column at a node costs the table's rows, plus a fixed part.
+# The explorer's rankings may take about this much work. A column at a node costs the table's rows, plus a fixed part.
 EXPLORER_WORK = 100_000_000
 WORK_A_COLUMN = 20_000
 
@@ -62,9 +62,9 @@ class Replay:
         total_weight = len(data) * data.row_weight
         holds_out = settings.pruning in ("pre", "post", "both") and self.tree.weight[0] < total_weight * (1 - 1e-9)
         self.learned = ~data.hold_out() if holds_out else None
-        self.referee = Referee(model, self.learner, self.learned)
+        self.ranker = SplitRanker(model, self.learner, self.learned)
 
-    def contest(self, node: int) -> Contest:
+    def ranking(self, node: int) -> SplitRanking:
         """At a node of the fitted tree."""
         if not isinstance(node, Integral) or not 0 <= node < len(self.tree):
             raise InputError(f"there is no node {node!r}: the tree's nodes are 0 to {len(self.tree) - 1}")
@@ -73,35 +73,35 @@ class Replay:
             tree, numbered, _ = self._regrown
             self._require(np.array_equal(numbered.column, self.tree.column))
             origin = int(numbered.score[node])
-        contest = self.referee.contest(tree, origin)
-        self._require(np.isclose(contest.weight, tree.weight[origin], rtol=1e-6))
+        ranking = self.ranker.ranking(tree, origin)
+        self._require(np.isclose(ranking.weight, tree.weight[origin], rtol=1e-6))
         if tree.n_children[origin]:
             self._require(
-                np.isclose(contest.candidates[0].score or 0, self.tree.score[node], 1e-6, 1e-8 * contest.impurity)
+                np.isclose(ranking.candidates[0].score or 0, self.tree.score[node], 1e-6, 1e-8 * ranking.impurity)
             )
         elif node:  # A leaf has no score by which to know other targets than the model's.
-            self.contest(0)
-        was_raised = not np.isclose(contest.weight, self.tree.weight[node], rtol=1e-6)
-        return replace(contest, node=int(node), was_raised=was_raised)
+            self.ranking(0)
+        was_raised = not np.isclose(ranking.weight, self.tree.weight[node], rtol=1e-6)
+        return replace(ranking, node=int(node), was_raised=was_raised)
 
-    def main_contests(self) -> list[Contest]:
+    def main_rankings(self) -> list[SplitRanking]:
         """At the fitted tree's heaviest splits: as many as take a few seconds."""
         work_a_node = len(self.model.columns) * (len(self.data) + WORK_A_COLUMN)
         splits = np.flatnonzero(self.tree.n_children)
         heaviest = splits[np.argsort(-self.tree.weight[splits], kind="stable")]
-        return [self.contest(node) for node in heaviest[: max(EXPLORER_WORK // work_a_node, 1)].tolist()]
+        return [self.ranking(node) for node in heaviest[: max(EXPLORER_WORK // work_a_node, 1)].tolist()]
 
     def trace(self, validation: tuple[Table, Target] | None = None) -> Trace:
-        self.contest(0)  # This refuses other rows than the model's.
+        self.ranking(0)  # This refuses other rows than the model's.
         grown, numbered, passes = self._regrown
         splits = np.flatnonzero(grown.n_children)[:MOST_TRACED_SPLITS].tolist() or [0]
-        contests = []
+        rankings = []
         with Progress("Tracing", len(splits)) as progress:
             for node in splits:
-                contests.append(self.referee.contest(grown, node))
+                rankings.append(self.ranker.ranking(grown, node))
                 progress.advance()
-        judges = None if validation is None else make_validation_set(*validation, self.data)
-        return Trace(replace(self.model, trees=(grown,)), contests, passes + self._later_passes(numbered, judges))
+        held_out = None if validation is None else make_validation_set(*validation, self.data)
+        return Trace(replace(self.model, trees=(grown,)), rankings, passes + self._later_passes(numbered, held_out))
 
     @cached_property
     def _regrown(self) -> tuple[Tree, Tree, list[PruningPass]]:

@@ -11,7 +11,7 @@ from phishtree.render.trace import figures_of
 from phishtree.table.typed import Column
 from phishtree.tree.arrays import TIE, Tree
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Contest
+from phishtree.tree.trace import SplitRanking
 from phishtree.tree.view import Node, TreeView
 
 MOST_RUNNERS_UP = 4
@@ -34,7 +34,7 @@ def payload(
     model: Model,
     max_depth: int | None = None,
     tree: int = 0,
-    contests: Sequence[Contest] = (),
+    rankings: Sequence[SplitRanking] = (),
     most_ensemble_nodes: int = MOST_ENSEMBLE_NODES,
 ) -> dict[str, Any]:
     """Plain JSON values. The whole tree is always there: `max_depth` says how much starts unfolded."""
@@ -50,7 +50,7 @@ def payload(
         "notes": wording.notes(view),
         "score_name": model.score_name,
         "score_meaning": wording.score_meaning(model),
-        "contests": {str(each.node): _contest(model, each) for each in contests},
+        "rankings": {str(each.node): _ranking(model, each) for each in rankings},
         "weighted": model.weighted,
         "n_trees": len(model.trees) if model.is_ensemble else None,
         "ensemble": _ensemble(model) if model.is_ensemble and model.n_nodes <= most_ensemble_nodes else None,
@@ -90,10 +90,10 @@ def _ensemble(model: Model) -> dict[str, Any]:
     }
 
 
-def _contest(model: Model, contest: Contest) -> dict[str, Any]:
+def _ranking(model: Model, ranking: SplitRanking) -> dict[str, Any]:
     """The chosen split and the best of the others, each with its score and any figures that led to it."""
-    *steps, (_, scores) = figures_of(model, contest).items()
-    offered = [(at, each) for at, each in enumerate(contest.candidates) if each.split]
+    *steps, (_, scores) = figures_of(model, ranking).items()
+    offered = [(at, each) for at, each in enumerate(ranking.candidates) if each.split]
     entries = []
     for at, each in offered[: 1 + MOST_RUNNERS_UP]:
         working = [f"{name} {texts[at]}" for name, texts in steps if texts[at] and (name != "penalty" or each.penalty)]
@@ -110,9 +110,9 @@ def _contest(model: Model, contest: Contest) -> dict[str, Any]:
         remarks.append(f"{wording.counted(len(offered) - len(entries), 'other column')} scored less.")
     elif len(offered) == 1:
         remarks.append("No other column offers a split here.")
-    if contest.average_gain is not None:
-        remarks.append(f"The average gain is {contest.average_gain:.4f}.")
-    if contest.was_raised:
+    if ranking.average_gain is not None:
+        remarks.append(f"The average gain is {ranking.average_gain:.4f}.")
+    if ranking.was_raised:
         remarks.append("Pruning raised this split from further down, where it won with these figures.")
     return {"entries": entries, "remarks": " ".join(remarks)}
 

@@ -10,7 +10,7 @@ import orjson
 from phishtree.render import wording
 from phishtree.render.explorer.data import MOST_ENSEMBLE_NODES, payload
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Contest
+from phishtree.tree.trace import SplitRanking
 from phishtree.tree.view import TreeView
 
 ASSETS = Path(__file__).with_name("assets")
@@ -44,11 +44,11 @@ def fragment(
     max_depth: int | None = None,
     tree: int = 0,
     fallback: str = "",
-    contests: Sequence[Contest] = (),
+    rankings: Sequence[SplitRanking] = (),
     most_ensemble_nodes: int = MOST_ENSEMBLE_NODES,
 ) -> str:
     """Self-contained HTML for any page, any number of times. `fallback` is markup shown until scripts run."""
-    data = orjson.dumps(payload(model, max_depth, tree, contests, most_ensemble_nodes)).decode().replace("<", "\\u003c")
+    data = orjson.dumps(payload(model, max_depth, tree, rankings, most_ensemble_nodes)).decode().replace("<", "\\u003c")
     return (
         f"<style>{stylesheet()}</style>\n"
         f'<div data-phishtree-explorer>{fallback}<script type="application/json">{data}</script></div>\n'
@@ -56,12 +56,12 @@ def fragment(
     )
 
 
-def page(model: Model, max_depth: int | None = None, tree: int = 0, contests: Sequence[Contest] = ()) -> str:
+def page(model: Model, max_depth: int | None = None, tree: int = 0, rankings: Sequence[SplitRanking] = ()) -> str:
     """A whole document that works offline."""
     return _asset("page.html").format(
         title=html.escape(wording.title(TreeView(model, tree))),
         style=_asset("page.css"),
-        explorer=fragment(model, max_depth, tree, "<noscript>The tree explorer needs JavaScript.</noscript>", contests),
+        explorer=fragment(model, max_depth, tree, "<noscript>The tree explorer needs JavaScript.</noscript>", rankings),
     )
 
 

@@ -26,7 +26,7 @@ LONGEST_PATH = 10_000
 NO_LEVEL = -2
 
 
-class Comparison(NamedTuple):
+class OperatorNode(NamedTuple):
     """One node of the operator. By default it is a leaf."""
 
     mode: str = "LEAF"
@@ -70,9 +70,9 @@ def leaf_values(graph: Graph, model: Model, matrix: str, trees: Sequence[int]) -
     return graph.add("Gather", table, graph.add("Cast", leaf_numbers, to=TensorProto.INT64))
 
 
-def _comparisons(tree: Tree, columns: Sequence[Column]) -> list[Comparison]:
+def _comparisons(tree: Tree, columns: Sequence[Column]) -> list[OperatorNode]:
     """The tree's nodes keep their numbers, and the further comparisons of categorical splits follow them."""
-    comparisons = [Comparison()] * len(tree)
+    comparisons = [OperatorNode()] * len(tree)
     path_length = np.zeros(len(tree), np.int64)
     for node in np.flatnonzero(tree.n_children).tolist():
         column = tree.column.item(node)
@@ -85,7 +85,7 @@ def _comparisons(tree: Tree, columns: Sequence[Column]) -> list[Comparison]:
             n_steps = min(len(routes), LONGEST_CHAIN) + len(routes).bit_length()
         else:
             threshold = tree.threshold.item(node)
-            comparisons[node] = Comparison(
+            comparisons[node] = OperatorNode(
                 "BRANCH_LEQ", column, threshold, first, first + 1, int(missing_child == first)
             )
             n_steps = 1
@@ -109,25 +109,27 @@ def _routes(tree: Tree, node: int, n_levels: int) -> list[tuple[int, int]]:
     return [(level, first + branch) for level, branch in routes if branch != missing_branch]
 
 
-def _chain(comparisons: list[Comparison], column: int, routes: list[tuple[int, int]], otherwise: int) -> Comparison:
+def _chain(comparisons: list[OperatorNode], column: int, routes: list[tuple[int, int]], otherwise: int) -> OperatorNode:
     """Try each level in turn. Gives the first comparison, and appends the others."""
     for level, child in routes[:0:-1]:
-        otherwise = _append(comparisons, Comparison("BRANCH_EQ", column, level, child, otherwise))
+        otherwise = _append(comparisons, OperatorNode("BRANCH_EQ", column, level, child, otherwise))
     level, child = routes[0]
-    return Comparison("BRANCH_EQ", column, level, child, otherwise)
+    return OperatorNode("BRANCH_EQ", column, level, child, otherwise)
 
 
-def _halves(comparisons: list[Comparison], column: int, routes: list[tuple[int, int]], otherwise: int) -> Comparison:
+def _halves(
+    comparisons: list[OperatorNode], column: int, routes: list[tuple[int, int]], otherwise: int
+) -> OperatorNode:
     """A binary search that ends in chains. Each reaches `otherwise` by a comparison that is always true."""
     if len(routes) <= LONGEST_CHAIN:
-        jump = Comparison("BRANCH_LEQ", column, math.inf, otherwise, _append(comparisons, Comparison()))
+        jump = OperatorNode("BRANCH_LEQ", column, math.inf, otherwise, _append(comparisons, OperatorNode()))
         return _chain(comparisons, column, routes, _append(comparisons, jump))
     middle = len(routes) // 2
     lower = _append(comparisons, _halves(comparisons, column, routes[:middle], otherwise))
     upper = _append(comparisons, _halves(comparisons, column, routes[middle:], otherwise))
-    return Comparison("BRANCH_LEQ", column, routes[middle - 1][0], lower, upper)
+    return OperatorNode("BRANCH_LEQ", column, routes[middle - 1][0], lower, upper)
 
 
-def _append(comparisons: list[Comparison], comparison: Comparison) -> int:
+def _append(comparisons: list[OperatorNode], comparison: OperatorNode) -> int:
     comparisons.append(comparison)
     return len(comparisons) - 1

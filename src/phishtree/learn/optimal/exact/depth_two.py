@@ -21,7 +21,7 @@ from phishtree.learn.optimal.exact.stumps import (
     cost_stumps,
     improve_stump,
 )
-from phishtree.learn.optimal.problem import SPLIT_PRICE, Problem
+from phishtree.learn.optimal.problem import SPLIT_PRICE, SearchProblem
 from phishtree.learn.simd.instructions import WIDTH
 from phishtree.learn.simd.vectors import load
 from phishtree.learn.simd.views import by_reference, copy
@@ -48,7 +48,7 @@ class DepthTwoSolver(NamedTuple):
     best: np.ndarray  # A STUMP for each side, and then for the ROOT, whose cost is the whole tree's.
 
 
-def allocate_solver(problem: Problem, all_rows: np.ndarray) -> DepthTwoSolver:
+def allocate_solver(problem: SearchProblem, all_rows: np.ndarray) -> DepthTwoSolver:
     return DepthTwoSolver(
         node=allocate_sorted_rows(problem, all_rows),
         scratch=allocate_stump_scratch(len(problem), problem.n_classes),

@@ -6,7 +6,7 @@ import numpy as np
 
 from phishtree.learn.optimal.exact.sorted_rows import sort_rows
 from phishtree.learn.optimal.exact.subtrees import Division, Limits, OutOfTime, SubtreeSearch
-from phishtree.learn.optimal.problem import SPLIT_PRICE, Problem, Split
+from phishtree.learn.optimal.problem import SPLIT_PRICE, SearchProblem, SplitNode
 from phishtree.runtime.progress import Progress
 from phishtree.runtime.threads import parallel_map
 
@@ -14,7 +14,9 @@ from phishtree.runtime.threads import parallel_map
 START = -1
 
 
-def search_exact(problem: Problem, start: Split | None, deadline: float, threads: int) -> tuple[Split | None, bool]:
+def search_exact(
+    problem: SearchProblem, start: SplitNode | None, deadline: float, threads: int
+) -> tuple[SplitNode | None, bool]:
     """The best tree that was found by `deadline`, on the monotonic clock, and whether the search finished."""
     best_cost, best_task, best_tree = problem.cost(start), START, start
     if best_cost <= SPLIT_PRICE:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phishtree.learn.optimal.problem import Problem
+from phishtree.learn.optimal.problem import SearchProblem
 from phishtree.learn.simd.views import by_reference
 from phishtree.runtime.kernels import helper, kernel
 from phishtree.runtime.threads import parallel_map
@@ -31,7 +31,7 @@ class SortedRows(NamedTuple):
     lengths: np.ndarray
 
 
-def sort_rows(problem: Problem, threads: int) -> np.ndarray:
+def sort_rows(problem: SearchProblem, threads: int) -> np.ndarray:
     """The `all_rows` of `SortedRows`. The problem's rows are sorted by class already."""
 
     def sort_by(ranks: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ def sort_rows(problem: Problem, threads: int) -> np.ndarray:
     return np.array(parallel_map(sort_by, list(problem.ranks), threads))
 
 
-def allocate_sorted_rows(problem: Problem, all_rows: np.ndarray) -> SortedRows:
+def allocate_sorted_rows(problem: SearchProblem, all_rows: np.ndarray) -> SortedRows:
     n_orderings, n_rows = all_rows.shape
     return SortedRows(
         ranks=problem.ranks,

@@ -12,7 +12,7 @@ from phishtree.learn.optimal.exact.bounds import side_bound
 from phishtree.learn.optimal.exact.depth_two import ROOT, DepthTwoSolver, allocate_solver, solve_depth_two
 from phishtree.learn.optimal.exact.sorted_rows import select_rows
 from phishtree.learn.optimal.exact.stumps import HIGH, LOW, NO_SPLIT
-from phishtree.learn.optimal.problem import SPLIT_PRICE, Problem, Split
+from phishtree.learn.optimal.problem import SPLIT_PRICE, SearchProblem, SplitNode
 from phishtree.runtime.threads import checkpoint
 
 # A kernel takes as many root orderings as keep it to about this many visits to rows, so that it soon returns.
@@ -54,7 +54,7 @@ class Solution(NamedTuple):
     """The best tree and its cost or, unless `is_found`, only a cost that no tree is below."""
 
     cost: float
-    tree: Split | None = None
+    tree: SplitNode | None = None
     is_found: bool = True
 
 
@@ -70,7 +70,7 @@ class _Point(NamedTuple):
 class SubtreeSearch:
     """Threads may share one. That can change which of several equally good trees is found, but never a cost."""
 
-    def __init__(self, problem: Problem, all_rows: np.ndarray, deadline: float) -> None:
+    def __init__(self, problem: SearchProblem, all_rows: np.ndarray, deadline: float) -> None:
         self._problem = problem
         self._all_rows = all_rows
         self._deadline = deadline
@@ -164,7 +164,7 @@ class SubtreeSearch:
 
             first, middle, last = hopeful[[0, len(hopeful) // 2, -1]].tolist()
             position = below.position + 1 + middle
-            split = Split(root, int(thresholds[position]))
+            split = SplitNode(root, int(thresholds[position]))
             low_rows = rows & (ranks <= split.threshold)
             high_rows = rows & ~low_rows
             # Each side is solved far enough to rule out the rest of the interval beyond it, if it is that bad.
@@ -207,8 +207,8 @@ class SubtreeSearch:
             raise OutOfTime
 
 
-def _read_tree(solver: DepthTwoSolver) -> Split:
+def _read_tree(solver: DepthTwoSolver) -> SplitNode:
     stumps = solver.best.tolist()
-    low, high = (None if stumps[side][1] == NO_SPLIT else Split(*stumps[side][1:]) for side in (LOW, HIGH))
+    low, high = (None if stumps[side][1] == NO_SPLIT else SplitNode(*stumps[side][1:]) for side in (LOW, HIGH))
     _, ordering, threshold = stumps[ROOT]
-    return Split(ordering, threshold, low, high)
+    return SplitNode(ordering, threshold, low, high)

@@ -7,17 +7,17 @@ import numpy as np
 
 from phishtree.learn.optimal.fast.nodes import PreorderTree
 from phishtree.learn.optimal.fast.state import BinnedRows
-from phishtree.learn.optimal.problem import Problem, Split, list_splits
+from phishtree.learn.optimal.problem import SearchProblem, SplitNode, list_splits
 from phishtree.learn.simd.instructions import WIDTH
 from phishtree.runtime.threads import parallel_map
 
 
 @dataclass(frozen=True)
-class Binning:
+class BinnedProblem:
     rows: BinnedRows
     top_ranks: tuple[np.ndarray, ...]  # By ordering: the highest rank in each of its bins.
 
-    def write(self, split: Split | None, tree: PreorderTree, index: int = 0) -> int:
+    def write(self, split: SplitNode | None, tree: PreorderTree, index: int = 0) -> int:
         """Put a tree's splits into the nodes from `index` on. Returns where they end."""
         node = tree.nodes[index]
         node["is_leaf"] = split is None
@@ -28,17 +28,17 @@ class Binning:
         node["threshold"] = self.rows.first_bins[split.ordering] + within
         return self.write(split.high, tree, self.write(split.low, tree, index + 1))
 
-    def read(self, tree: PreorderTree, index: int = 0) -> Split | None:
+    def read(self, tree: PreorderTree, index: int = 0) -> SplitNode | None:
         node = tree.nodes[index]
         if node["is_leaf"]:
             return None
         ordering = int(node["ordering"])
         threshold = self.top_ranks[ordering][node["threshold"] - self.rows.first_bins[ordering]]
         low, high = (node["second"], node["first"]) if node["flipped"] else (node["first"], node["second"])
-        return Split(ordering, int(threshold), self.read(tree, low), self.read(tree, high))
+        return SplitNode(ordering, int(threshold), self.read(tree, low), self.read(tree, high))
 
 
-def bin_rows(problem: Problem, most_bins: int, kept: list[Split | None], threads: int) -> Binning:
+def bin_rows(problem: SearchProblem, most_bins: int, kept: list[SplitNode | None], threads: int) -> BinnedProblem:
     """Each ordering gets about `most_bins` bins at most. The trees in `kept` can be written exactly."""
     kept_splits = [split for tree in kept for split in list_splits(tree)]
 
@@ -60,7 +60,7 @@ def bin_rows(problem: Problem, most_bins: int, kept: list[Split | None], threads
         max_leaves=problem.max_leaves,
         min_leaf_size=problem.min_leaf_size,
     )
-    return Binning(rows, top_ranks)
+    return BinnedProblem(rows, top_ranks)
 
 
 def _choose_top_ranks(ranks: np.ndarray, labels: np.ndarray, most_bins: int) -> np.ndarray:

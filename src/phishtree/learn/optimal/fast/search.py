@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from phishtree.learn.optimal.fast.annealing import anneal
-from phishtree.learn.optimal.fast.binning import Binning, bin_rows
+from phishtree.learn.optimal.fast.binning import BinnedProblem, bin_rows
 from phishtree.learn.optimal.fast.nodes import allocate_tree
 from phishtree.learn.optimal.fast.state import COUNTERS, Chain, Objective
-from phishtree.learn.optimal.problem import SPLIT_PRICE, Problem, Split
+from phishtree.learn.optimal.problem import SPLIT_PRICE, SearchProblem, SplitNode
 from phishtree.runtime.threads import checkpoint, parallel_map
 
 # The most bins of an ordering while chains search, and when their trees are refitted at the end.
@@ -25,13 +25,13 @@ LEAST_WORK, MOST_WORK = 10**7, 2 * 10**9
 WORK_PER_CALL = 5 * 10**7
 
 
-def accuracy_objective(problem: Problem) -> Objective:
+def accuracy_objective(problem: SearchProblem) -> Objective:
     return Objective(error_price=1.0, log_loss_price=0.0, split_price=SPLIT_PRICE, prior=np.zeros(problem.n_classes))
 
 
 def search_fast(
-    problem: Problem, start: Split | None, objective: Objective, seed: int, threads: int, effort: float = 1.0
-) -> Split | None:
+    problem: SearchProblem, start: SplitNode | None, objective: Objective, seed: int, threads: int, effort: float = 1.0
+) -> SplitNode | None:
     """A tree that costs no more than `start`. It depends on the seed, but not on the threads or the clock."""
     sample = _sample(problem, seed)
     coarse = bin_rows(sample, COARSE_BINS, [start], threads)
@@ -51,7 +51,7 @@ def search_fast(
 class _Run:
     """A chain, and the cost of the best tree that it has met."""
 
-    def __init__(self, binning: Binning, objective: Objective, start: Split | None, seed: int) -> None:
+    def __init__(self, binning: BinnedProblem, objective: Objective, start: SplitNode | None, seed: int) -> None:
         data = binning.rows
         n_rows, n_classes, n_bins = len(data.labels), len(objective.prior), data.first_bins[-1]
         self.cost = np.inf
@@ -90,11 +90,11 @@ class _Run:
             self._n_new_nodes = self._binning.write(self.best_tree(), self._chain.tree)
             self.advance(0, 0.0)
 
-    def best_tree(self) -> Split | None:
+    def best_tree(self) -> SplitNode | None:
         return self._binning.read(self._chain.best)
 
 
-def _sample(problem: Problem, seed: int) -> Problem:
+def _sample(problem: SearchProblem, seed: int) -> SearchProblem:
     """Rows to be binned. Heavy rows are all kept, and a light row that is drawn stands for several."""
     if len(problem) <= MOST_SAMPLE_ROWS:
         return problem

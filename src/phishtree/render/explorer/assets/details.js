@@ -27,7 +27,7 @@ function nodeDetails(tree, node, reveal) {
 
 /** The split's score and what it means, then the columns that it beat, if the training rows were at hand. */
 function whyThisSplit(tree, node) {
-  const contest = tree.contests[node];
+  const ranking = tree.rankings[node];
   const row = ({ column, split, score, working }) =>
     element(
       "tr",
@@ -37,13 +37,13 @@ function whyThisSplit(tree, node) {
     );
   const head = element("tr", {}, element("td"), element("td", {}, tree.score_name));
   return [
-    element("p.pt-kicker", {}, contest ? "This split and its runners-up" : "This split"),
-    !contest && element("p", {}, `${tree.score_name} ${figure(tree.nodes.score[node])}`),
+    element("p.pt-kicker", {}, ranking ? "This split and its runners-up" : "This split"),
+    !ranking && element("p", {}, `${tree.score_name} ${figure(tree.nodes.score[node])}`),
     element("p.pt-quiet.pt-meaning", {}, tree.score_meaning),
-    contest &&
-      element("table.pt-classes.pt-contest", {}, element("thead", {}, head), element("tbody", {}, contest.entries.map(row))),
-    contest?.remarks && element("p.pt-quiet", {}, contest.remarks),
-    !contest && "0" in tree.contests && element("p.pt-quiet", {}, "Only the largest nodes list their runners-up."),
+    ranking &&
+      element("table.pt-classes.pt-ranking", {}, element("thead", {}, head), element("tbody", {}, ranking.entries.map(row))),
+    ranking?.remarks && element("p.pt-quiet", {}, ranking.remarks),
+    !ranking && "0" in tree.rankings && element("p.pt-quiet", {}, "Only the largest nodes list their runners-up."),
   ];
 }
 

@@ -11,7 +11,7 @@ from phishtree.workflow.cross_validation import predict_held_out
 from phishtree.workflow.study import wording
 from phishtree.workflow.study.comparison import Study
 from phishtree.workflow.study.report import axes, charts
-from phishtree.workflow.tracing import explorer_contests
+from phishtree.workflow.tracing import explorer_rankings
 from phishtree.workflow.training import importances
 
 MOST_FEATURES = 10
@@ -44,6 +44,6 @@ def report_html(study: Study) -> str:
         explorer=explorer.fragment(
             model,
             fallback="<noscript>The tree explorer needs JavaScript.</noscript>",
-            contests=explorer_contests(data, model),
+            rankings=explorer_rankings(data, model),
         ),
     )

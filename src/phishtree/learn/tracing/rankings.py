@@ -16,7 +16,7 @@ from phishtree.learn.monotonic import monotonic_directions
 from phishtree.table.typed import Table
 from phishtree.tree.arrays import Tree
 from phishtree.tree.model import Model
-from phishtree.tree.trace import Candidate, Contest
+from phishtree.tree.trace import CandidateSplit, SplitRanking
 from phishtree.tree.view import TreeView
 
 LONGEST_BRANCH_LIST = 32
@@ -26,16 +26,18 @@ TIED = 1e-9
 LEAST_SHARE = 1e-20
 
 
-class Referee:
+class SplitRanker:
     """Replays the choice of split at any node of a tree that `learner` grew on the rows marked in `learned`."""
 
     def __init__(self, model: Model, learner: ExactLearner, learned: np.ndarray | None) -> None:
         self.model, self.learner, self.learned = model, learner, learned
 
-    def contest(self, tree: Tree, node: int) -> Contest:
+    def ranking(self, tree: Tree, node: int) -> SplitRanking:
         data, policy = self.learner.data, self.learner.policy
         if tree.weight[node] == 0:
-            return Contest(node, 0.0, 0.0, [Candidate(each.name, note="no rows") for each in data.table.columns])
+            return SplitRanking(
+                node, 0.0, 0.0, [CandidateSplit(each.name, note="no rows") for each in data.table.columns]
+            )
         shares = self._shares(tree, node)
         present = shares > 0
         weights = shares[present] if data.weights is None else shares[present] * data.weights[present]
@@ -45,9 +47,9 @@ class Referee:
         if policy.uses_gain_ratio:
             candidates, average_gain = self._require_average_gain(candidates)
         if tree.n_children[node]:
-            candidates = self._award(candidates, tree.column.item(node), TIED * impurity)
+            candidates = self._mark_chosen(candidates, tree.column.item(node), TIED * impurity)
         candidates.sort(key=_rank)
-        return Contest(node, float(weights.sum()), impurity, candidates, average_gain)
+        return SplitRanking(node, float(weights.sum()), impurity, candidates, average_gain)
 
     def _shares(self, tree: Tree, node: int) -> np.ndarray:
         """How much of each row reaches the node: the prediction of a tree that answers 1 there and 0 elsewhere."""
@@ -89,11 +91,13 @@ class Referee:
             learners.append(replace(learner, policy=policy))
         return learners
 
-    def _candidate(self, learner: ExactLearner, shares: np.ndarray, present: np.ndarray, impurity: float) -> Candidate:
+    def _candidate(
+        self, learner: ExactLearner, shares: np.ndarray, present: np.ndarray, impurity: float
+    ) -> CandidateSplit:
         policy, (column,) = self.learner.policy, learner.data.table.columns
         values = learner.data.table.values[present, 0]
         if (values == values[0]).all():
-            return Candidate(column.name, note="one value here")
+            return CandidateSplit(column.name, note="one value here")
 
         def grow(**changes: Any) -> Tree | None:
             stump = replace(learner, policy=learner.policy._replace(**changes)).grow(shares, 0, 1)
@@ -101,7 +105,9 @@ class Referee:
 
         plain = grow()
         if plain is None:
-            return Candidate(column.name, note="no split within the limits" if impurity > 0 else "the node is pure")
+            return CandidateSplit(
+                column.name, note="no split within the limits" if impurity > 0 else "the node is pure"
+            )
         gain = plain.score.item(0)
         final: Tree | None = plain
         score: float | None = gain
@@ -124,7 +130,7 @@ class Referee:
                 penalty = max(gain - score, 0.0)
             else:
                 score, penalty, note = None, gain, "no better than chance, with so many categories"
-        return Candidate(
+        return CandidateSplit(
             column.name,
             self._describe(learner, final or plain),
             score,
@@ -149,7 +155,7 @@ class Referee:
         text = first.comparison(lambda _, codes: f"{len(codes):,} categories")
         return f"{text} or missing" if first.or_missing else text
 
-    def _require_average_gain(self, candidates: list[Candidate]) -> tuple[list[Candidate], float | None]:
+    def _require_average_gain(self, candidates: list[CandidateSplit]) -> tuple[list[CandidateSplit], float | None]:
         gains = {
             at: each.gain - (each.penalty or 0.0)
             for at, each in enumerate(candidates)
@@ -166,12 +172,12 @@ class Referee:
         ]
         return noted, average
 
-    def _award(self, candidates: list[Candidate], winner: int, tie: float) -> list[Candidate]:
+    def _mark_chosen(self, candidates: list[CandidateSplit], winner: int, tie: float) -> list[CandidateSplit]:
         """Mark the column that the tree took, and say why any that scores as well lost."""
         policy, best = self.learner.policy, candidates[winner].score or 0.0
         tie = policy.tie_tolerance if policy.uses_gain_ratio else tie
         draws = policy.max_features < len(candidates)
-        awarded = []
+        marked = []
         for at, each in enumerate(candidates):
             if at == winner:
                 each = replace(each, chosen=True, note="")
@@ -181,11 +187,11 @@ class Referee:
                 else:
                     note = "tied; the earlier column wins" if at > winner else "tied; the wider margin wins"
                 each = replace(each, note=note)
-            awarded.append(each)
-        return awarded
+            marked.append(each)
+        return marked
 
 
-def _rank(candidate: Candidate) -> tuple[bool, float, bool]:
+def _rank(candidate: CandidateSplit) -> tuple[bool, float, bool]:
     """Columns with no split come last. Scores are rounded, so that tied columns stay in the table's order."""
     score = -math.inf if candidate.score is None else float(f"{candidate.score:.9g}")
     return not candidate.chosen, -score, candidate.split is None
