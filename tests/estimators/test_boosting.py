@@ -257,3 +257,12 @@ def test_a_wild_held_out_target_does_not_stop_a_quantile_early(parameters):
     spoiled = np.append(999_999_999, y[501:])
     model = pt.BoostedRegressor(**parameters).fit(X[:500], y[:500], X_val=X[500:], y_val=spoiled)
     assert model.score(X[500:], y[500:]) > 0.9
+
+
+def test_outliers_do_not_hide_the_medians_of_many_categories():
+    random = np.random.default_rng(0)
+    levels = random.integers(0, 400, 6000)
+    X = pd.DataFrame({"code": [f"c{level}" for level in levels]})
+    clean = random.normal(size=400)[levels] + 0.2 * random.normal(size=6000)
+    y = clean + 10_000 * (np.arange(6000) % 100 == 0)
+    assert pt.BoostedRegressor(loss="absolute_error").fit(X, y).score(X, clean) > 0.8

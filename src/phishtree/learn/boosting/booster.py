@@ -53,7 +53,7 @@ def fit_boosted(data: TrainingSet, validation: ValidationSet | None) -> FittedTr
 
     def outcomes() -> Outcomes:
         folds = np.resize(data.splitter.assign(N_FOLDS) % N_FOLDS, len(target))
-        return Outcomes(target, weights, np.where(held_out, NO_FOLD, folds))
+        return Outcomes(target, weights, np.where(held_out, NO_FOLD, folds), settings.loss)
 
     binned = with_features(data.table.columns, features, columns, outcomes)
     table = bundle_features(data.table.columns, binned, data.threads)

@@ -60,7 +60,8 @@ class StreamedRows:
         held_out = (lots < stopping_share * N_LOTS) & ~is_test
 
         def outcomes() -> Outcomes:
-            return Outcomes(self.target, weights, np.where(held_out | is_test, np.uint16(NO_FOLD), lots % N_FOLDS))
+            folds = np.where(held_out | is_test, np.uint16(NO_FOLD), lots % N_FOLDS)
+            return Outcomes(self.target, weights, folds, settings.loss)
 
         missing = tuple(map(has_missing, self._bins))
         binned = with_features(self._columns, self._features, self._bins, outcomes)

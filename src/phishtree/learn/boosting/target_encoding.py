@@ -12,6 +12,7 @@ import numpy as np
 
 from phishtree.learn.boosting.binning import MISSING, MOST_BINS, Feature, bins_of_levels, find_edges
 from phishtree.table.typed import Target
+from phishtree.tree.algorithms import RegressionLoss
 
 N_FOLDS = 5
 NO_FOLD = N_FOLDS
@@ -23,6 +24,8 @@ FEWEST_ROWS = 2
 MOST_LEVELS = 20_000
 # With many classes, each of the commonest gets a feature.
 MOST_CLASSES = 8
+# An outlier lies beyond the middle 90% of the targets by this many times their range.
+OUTLIER_RANGES = 2
 
 
 class Outcomes(NamedTuple):
@@ -31,6 +34,7 @@ class Outcomes(NamedTuple):
     target: Target
     weights: np.ndarray | None
     folds: np.ndarray
+    loss: RegressionLoss | None
 
 
 def encode_levels(
@@ -56,7 +60,7 @@ def encode_levels(
     is_known = without_each_fold(None) >= FEWEST_ROWS
     is_known[:, commonest[MOST_LEVELS:]] = False
     level_weights = without_each_fold(weights)
-    for outcome in _outcomes_to_average(outcomes.target.take(rows)):
+    for outcome in _outcomes_to_average(outcomes.target.take(rows), outcomes.loss):
         deviations = outcome - np.average(outcome, weights=weights)
         sums = without_each_fold(weights * deviations)
         prior = _prior_weight(sums[NO_FOLD], level_weights[NO_FOLD], np.average(deviations**2, weights=weights))
@@ -67,7 +71,12 @@ def encode_levels(
         yield Feature(column, len(edges) + 1, edges, bins[NO_FOLD]), by_row
 
 
-def _outcomes_to_average(target: Target) -> Iterator[np.ndarray]:
+def _outcomes_to_average(target: Target, loss: RegressionLoss | None) -> Iterator[np.ndarray]:
+    if loss in ("absolute_error", "quantile"):  # Outliers do not sway these, so they must not sway the means.
+        low, high = np.quantile(target.values, [0.05, 0.95])
+        reach = OUTLIER_RANGES * (high - low) or np.inf
+        yield target.values.astype(np.float64).clip(low - reach, high + reach)
+        return
     if target.classes is None or len(target.classes) <= 2:
         yield target.values.astype(np.float64)
         return
