@@ -214,6 +214,7 @@ def test_counts_are_boosted_with_the_chosen_loss(page):
     drop(page, "claims.csv", "age,claims\n" + "".join(f"{20 + row % 47},{row % 47 // 12}\n" for row in range(400)))
     page.locator("[name=algorithm]").select_option("boosted")
     page.locator("#grow-view").get_by_text("More options").click()
+    page.locator("[name=task]").select_option("regression")
     expect(page.locator("[name=quantile]")).to_be_disabled()
     page.get_by_label("Boosting loss").select_option("poisson")
     grow(page)
