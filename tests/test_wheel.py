@@ -62,7 +62,7 @@ def use_estimators():
             if hasattr(model, method):
                 getattr(model, method)(some)
         if hasattr(model, "candidates") and not model.model_.is_ensemble:
-            model.candidates(X, y)
+            model.candidates(X, y, sample_weight=weights)
 
 
 def use_commands(folder):

@@ -216,6 +216,6 @@ def test_counts_are_boosted_with_the_chosen_loss(page):
     page.locator("#grow-view").get_by_text("More options").click()
     page.locator("[name=task]").select_option("regression")
     expect(page.locator("[name=quantile]")).to_be_disabled()
-    page.get_by_label("Boosting loss").select_option("poisson")
+    page.locator("[name=loss]").select_option("poisson")
     grow(page)
     assert load(downloaded(page, "Download model")).loss == "poisson"

@@ -69,7 +69,7 @@ def test_the_study_downloads_once(server, table, capsys):
     server.body = zipped(table)
     assert run(["study", "--json", "--no-ensembles"]) == 0
     out, remarks = capsys.readouterr()
-    assert len(json.loads(out)) == 18 and "Downloading" in remarks and "11,055 rows" in remarks
+    assert len(json.loads(out)) == 22 and "Downloading" in remarks and "11,055 rows" in remarks
     assert download.cached_table().read_bytes() == table and server.requests == 1
 
 
