@@ -14,6 +14,7 @@ import gc
 import multiprocessing
 import re
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -47,6 +48,12 @@ def in_child(work, patience=None):
         return None
     finally:
         child.kill()
+
+
+def in_new_process(work, *arguments):
+    """For work that uses Polars, whose threads do not survive a fork."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def peak_bytes(work):
@@ -230,7 +237,7 @@ def memory(pattern):
     header("Memory on awkward tables", "Case", "MB on one thread", "MB on two", "Nodes")
     for name, (make_table, use) in MEMORY_CASES.items():
         if re.search(pattern, name):
-            (alone, n_nodes), (shared, _) = (in_child(partial(measure_memory, make_table, use, n)) for n in (1, 2))
+            (alone, n_nodes), (shared, _) = (in_new_process(measure_memory, make_table, use, n) for n in (1, 2))
             row(name, f"{alone / 1e6:,.0f}", f"{shared / 1e6:,.0f}", f"{n_nodes:,}")
 
 
