@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from phishtree.learn.repeats import MANY_COPIES, find_repeats
 from phishtree.learn.shuffling import shuffle_by_content
 from phishtree.runtime.errors import InputError
+from phishtree.runtime.threads import parallel_map
 from phishtree.table.cells import MISSING, read_cells
 from phishtree.table.typed import Table, Target
 
@@ -20,6 +22,7 @@ NEVER_HELD_OUT = -1
 COMMON_ROW_SHARE = 0.02
 # Beyond this many cells, folds take turns rather than each holding its own copy of the data.
 PARALLEL_FOLD_CELLS = 4_000_000
+CELLS_WORTH_A_THREAD = 100_000
 
 
 class Fold(NamedTuple):
@@ -66,6 +69,7 @@ class Splitter:
     weights: np.ndarray | None
     seed: int
     structure: RowStructure
+    threads: int = 1
 
     def assign(self, n_folds: int, round_number: int = 0) -> np.ndarray:
         """Each row's fold. There are fewer folds if there are too few rows, groups or times for them."""
@@ -106,8 +110,10 @@ class Splitter:
         return np.where(is_common, np.arange(n_rows), repeats.groups)
 
     def _rank_groups(self, round_number: int) -> np.ndarray:
-        rank = shuffle_by_content(self.table, self.target, self.weights, self.seed, round_number)
-        return _rank_groups(rank, self._groups)
+        shuffle = partial(shuffle_by_content, self.table, self.target, self.weights, self.seed, round_number)
+        threads = self.threads if self.table.values.size >= CELLS_WORTH_A_THREAD else 1
+        rank, groups = parallel_map(call, [shuffle, lambda: self._groups], threads)  # Each hashes every cell.
+        return _rank_groups(rank, groups)
 
 
 def number_groups(labels: Any) -> np.ndarray:

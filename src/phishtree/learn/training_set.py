@@ -52,7 +52,7 @@ class TrainingSet:
 
     @cached_property
     def splitter(self) -> Splitter:
-        return Splitter(self.table, self.target, self.weights, self.settings.random_state, self.structure)
+        return Splitter(self.table, self.target, self.weights, self.settings.random_state, self.structure, self.threads)
 
     def seed(self, tree: int = 0) -> int:
         return self.settings.seed(tree)
