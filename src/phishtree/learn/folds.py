@@ -1,9 +1,8 @@
 """Which rows are held out together. Pruning, early stopping and the reported scores all take their folds from here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,7 +111,8 @@ class Splitter:
     def _rank_groups(self, round_number: int) -> np.ndarray:
         shuffle = partial(shuffle_by_content, self.table, self.target, self.weights, self.seed, round_number)
         threads = self.threads if self.table.values.size >= CELLS_WORTH_A_THREAD else 1
-        rank, groups = parallel_map(call, [shuffle, lambda: self._groups], threads)  # Each hashes every cell.
+        jobs: list[Callable[[], Any]] = [shuffle, lambda: self._groups]  # Each hashes every cell.
+        rank, groups = parallel_map(lambda job: job(), jobs, threads)
         return _rank_groups(rank, groups)
 
 
