@@ -163,3 +163,8 @@ def test_a_link_that_flowed_text_breaks_is_joined():
 @pytest.mark.parametrize("name", ["URL", "Reported-URI"])
 def test_a_header_that_is_named_for_a_link_is_read(name):
     assert links(f"From: a@b.com\nDate: Mon, 1 Jan 2024 10:00:00 +0000\n{name}: {BAD}\n\n{GOOD}\n") == [GOOD, BAD]
+
+
+def test_links_before_the_first_part_and_after_the_last_are_read():
+    head = "From: a@b.com\nContent-Type: multipart/mixed; boundary=x\n\n"
+    assert links(f"{head}Voilà {GOOD}\n--x\n\nHello\n--x--\n{BAD}\n") == [GOOD, BAD]

@@ -107,6 +107,9 @@ class _MessageReader:
         if mime.get_content_maintype() == "multipart" and mime.is_multipart():
             for child in _children(mime):
                 self._read_part(child, part, depth, part_depth + 1)
+            # Mailing lists add their footers after the last part. Such text has no declared encoding.
+            for text in filter(None, (mime.preamble, mime.epilogue)):
+                self._add_text(_as_text(text.encode(errors="surrogateescape"), None), part, bare_names=False)
         elif mime.is_multipart():
             self._read_attached_messages(mime, _within(part, name or "attached message"), depth + 1)
         elif not name and mime.get_content_disposition() != "attachment" and _is_body(content_type):
