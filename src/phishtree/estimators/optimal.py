@@ -7,6 +7,7 @@ from phishtree.estimators.base import Classifier
 from phishtree.estimators.docstrings import documented
 from phishtree.estimators.trees import SingleTree
 from phishtree.learn.algorithms import TRAITS
+from phishtree.learn.limits import UNLIMITED
 from phishtree.learn.settings import Settings
 from phishtree.tree.algorithms import Search
 
@@ -24,7 +25,7 @@ class OptimalClassifier(Classifier, SingleTree):
     """
 
     algorithm = "optimal"
-    _no_limit: ClassVar[dict[str, Any]] = {"max_leaf_nodes": 2**30}
+    _no_limit: ClassVar[dict[str, Any]] = {"max_leaf_nodes": UNLIMITED}
     _own_meanings: ClassVar[dict[str, str]] = {
         "max_leaf_nodes": "The most leaves in the tree, up to 256. None leaves that to `max_depth`.",
         "min_samples_leaf": "The fewest rows in a leaf. A float is a share of all rows.",

@@ -10,6 +10,9 @@ from phishtree.table.typed import Target
 # How kernels know a criterion.
 GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
 
+# This many levels fit noise no better than the search for a number's threshold does, and are not charged for.
+FREE_LEVELS = 6
+
 
 @dataclass(frozen=True)
 class Criterion:

@@ -17,6 +17,7 @@ from phishtree.learn.boosting.histograms import (
     unbundle,
 )
 from phishtree.learn.boosting.state import AS_MISSING, LEFT, NONE, RIGHT, BoostingState
+from phishtree.learn.criteria import FREE_LEVELS
 from phishtree.learn.kernel_types import Record
 from phishtree.learn.simd.hashing import random_below, splitmix64
 from phishtree.learn.simd.instructions import WIDTH
@@ -31,8 +32,6 @@ from phishtree.runtime.kernels import helper, inlined
 
 # Gains within this factor differ by the rounding of the gradients alone. The first of them wins.
 TIE = 1 + 1e-7
-# This many levels fit noise no better than the search for a number's threshold does, and are not charged for.
-FREE_LEVELS = 6
 # A level's mean gradient is shrunk toward the node's, as if by this many more rows.
 LEVEL_SMOOTHING_ROWS = 10.0
 

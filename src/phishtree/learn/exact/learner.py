@@ -1,5 +1,6 @@
 """A training set made ready for the exact grower, to grow one tree or many."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,6 +53,12 @@ class ExactLearner:
 
     def with_min_leaf_rows(self, n_rows: int) -> "ExactLearner":
         return replace(self, policy=self.policy._replace(min_leaf_rows=n_rows))
+
+    @property
+    def large_leaf_rows(self) -> int | None:
+        """A second least leaf size for pruning to try, or None if it would be too near the first."""
+        n_rows = round(math.sqrt(len(self.data)))
+        return n_rows if n_rows > 2 * self.policy.min_leaf_rows else None
 
     @property
     def has_missing(self) -> tuple[bool, ...]:

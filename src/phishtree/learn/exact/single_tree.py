@@ -89,12 +89,9 @@ def _grow_and_prune_by_cost(learner: ExactLearner, validation: ValidationSet | N
     folds = _make_folds(data) if settings.ccp_alpha is None and validation is None else []
     # An outlier in a leaf of its own spoils the new rows that land there, and that split is the last to be pruned.
     # So it can cost the whole tree, while it would not move the median of a large leaf at all.
-    large = round(math.sqrt(len(data)))
-    tries_large_leaves = (
-        learner.policy.predicts_medians and settings.ccp_alpha is None and large > 2 * learner.policy.min_leaf_rows
-    )
-    tree, alpha, loss = _prune_by_held_out_loss(learner, folds, validation, last_tree=not tries_large_leaves)
-    if tries_large_leaves:
+    large = learner.large_leaf_rows if learner.policy.predicts_medians and settings.ccp_alpha is None else None
+    tree, alpha, loss = _prune_by_held_out_loss(learner, folds, validation, last_tree=not large)
+    if large:
         learner = learner.with_min_leaf_rows(large)
         other, other_alpha, other_loss = _prune_by_held_out_loss(learner, folds, validation, last_tree=True)
         if other_loss < loss:

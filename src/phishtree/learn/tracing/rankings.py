@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from phishtree.learn.criteria import GINI, criterion_for
+from phishtree.learn.criteria import FREE_LEVELS, GINI, criterion_for
 from phishtree.learn.exact.learner import ExactLearner
 from phishtree.learn.exact.pruning.trimming import trim
 from phishtree.learn.exact.splitting.gain_ratio import AVERAGE_GAIN_SLACK
-from phishtree.learn.exact.splitting.noise import FREE_LEVELS
 from phishtree.learn.monotonic import monotonic_directions
 from phishtree.table.typed import Table
 from phishtree.tree.arrays import Tree

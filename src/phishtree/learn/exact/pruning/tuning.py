@@ -58,9 +58,8 @@ class Tuner:
         self.scoring: Scoring = data.settings.pruning_score
         self.smoothings = np.array(SMOOTHINGS if data.settings.smoothing is None else [data.settings.smoothing], float)
         # Large leaves keep a noisy table's splits away from its outliers, and small ones let a clean rule be exact.
-        smallest, large = learner.policy.min_leaf_rows, round(math.sqrt(len(data)))
-        tunes_leaf = not learner.policy.multiway and large > 2 * smallest
-        self.leaf_sizes = (smallest, large) if tunes_leaf else (smallest,)
+        smallest, large = learner.policy.min_leaf_rows, learner.large_leaf_rows
+        self.leaf_sizes = (smallest, large) if large and not learner.policy.multiway else (smallest,)
         most_deviance = 2 * len(data) * math.log(max(len(data.target.classes), 2))
         n_steps = math.ceil(STEPS_A_DOUBLING * math.log2(most_deviance / LOWEST_PRICE)) + len(NEIGHBOUR_WEIGHTS)
         self.prices = np.append(0, LOWEST_PRICE * 2 ** (np.arange(n_steps) / STEPS_A_DOUBLING))

@@ -5,13 +5,12 @@ removes about (k - 1) x variance of the training error by chance, and adds as mu
 a split keeps only the share of its gain by which the variation between its levels exceeds twice that.
 """
 
+from phishtree.learn.criteria import FREE_LEVELS
 from phishtree.learn.exact.splitting.level_table import amounts_of, node_amount
 from phishtree.learn.exact.state import GrowerState
 from phishtree.learn.kernel_types import Record
 from phishtree.runtime.kernels import helper, inlined
 
-# This many levels fit noise no better than the search for a number's threshold does, and are not charged for.
-FREE_LEVELS = 6
 # Levels with fewer rows than this may be pooled, so that a long tail of them cannot hide the common ones.
 RARE_ROWS = 10
 
